@@ -1,0 +1,3 @@
+from devoid.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The `devoid` command."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+# Each is a module of this package with a click command named `command`, imported only when run.
+COMMANDS = ("search", "detect", "index", "filter", "parse", "serve", "eval", "calibrate", "covand", "train")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"devoid.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="devoid")
+def devoid() -> None:
+    """Find photos and objects from descriptions that say what is not there."""
+
+
+def main() -> None:
+    """Run the command. An ordinary mistake ends with one line and exit code 2."""
+    try:
+        devoid(prog_name="devoid")
+    except (ValueError, OSError, ImportError) as error:
+        if os.environ.get("DEVOID_DEBUG"):
+            raise
+        click.echo(f"devoid: {error}", err=True)
+        sys.exit(2)
