@@ -1,0 +1,231 @@
+"""The one photo reader. A file's first bytes choose its decoder; only camera RAW goes by suffix."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from devoid.media.colour import array_image, develop, eight_bits
+from devoid.media.files import RAW_SUFFIXES, MediaError, Stream, opened
+from devoid.media.limits import MAX_HELD, admit, reduction
+from devoid.media.photo import MARK, SOFTWARE_TAG, Photo
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+_ORIENTATION_TAG = 0x0112
+_DEVELOPING = 18  # bytes that `develop` needs for each pixel that it returns
+_SMALLEST_PREVIEW = 256 * 256  # pixels
+
+
+def read_photo(
+    source: str | os.PathLike | bytes | Image.Image | np.ndarray | Photo, side: int | None = None
+) -> Photo:
+    """Read a path, a file's content, a Pillow image or an RGB array as upright sRGB.
+
+    With `side`, a large photo is reduced, keeping at least 0.9 x `side` pixels each way.
+    Raises MediaError when the file is at fault, and OSError when reading it failed.
+    """
+    if isinstance(source, Photo):
+        return source
+    if isinstance(source, str | os.PathLike | bytes):
+        with opened(source) as stream:
+            raw = not isinstance(source, bytes) and Path(source).suffix.lower() in RAW_SUFFIXES
+            return _decode(stream, side, raw)
+    from PIL import Image
+
+    if isinstance(source, np.ndarray):
+        if source.ndim < 2 or (source.dtype.kind == "f" and source.size and source.min() < -0.5):
+            raise MediaError("the array is not a picture; give rows of pixels from 0 to 1, not normalised")
+        source = array_image(source)
+    if not isinstance(source, Image.Image):
+        raise TypeError(f"a photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}")
+    if not source.width * source.height:
+        raise MediaError("the image has no pixels")
+    with admit(*source.size, 0):
+        source.load()  # turns a TIFF upright, and drops its tag
+        return _from_pillow(source, source.size, reduction(*source.size, side))
+
+
+def _decode(stream: Stream, side: int | None, raw: bool = False) -> Photo:
+    head = stream.read(64)
+    stream.seek(0)
+    if head.startswith(b"\xff\xd8\xff"):
+        return _jpeg(stream, side)
+    if head.startswith(b"\x89PNG"):
+        return _streamed(stream, side, "png")
+    if raw:
+        return _raw(stream, side)
+    if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+        return _streamed(stream, side, "tiff")
+    if head.startswith(b"GIF8"):
+        return _streamed(stream, side, "gif")
+    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
+        return _streamed(stream, side, "webp")
+    if head.startswith(b"BM"):
+        return _bmp(stream, side)
+    if head[4:8] == b"ftyp":
+        brands = head[8 : int.from_bytes(head[:4])]
+        if b"avif" in brands or b"avis" in brands:
+            return _streamed(stream, side, "heif")
+        if any(brand in brands for brand in (b"heic", b"heix", b"mif1", b"msf1")):
+            return _heic(stream, side)
+    raise MediaError("not an image in a known format")
+
+
+def _tags(image: Image.Image) -> tuple[int, bool]:
+    """The EXIF orientation and devoid's mark. Broken metadata does not spoil a photo."""
+    try:
+        exif = image.getexif()
+        return int(exif.get(_ORIENTATION_TAG, 1)), exif.get(SOFTWARE_TAG) == MARK
+    except Exception:
+        return 1, False
+
+
+def _from_pillow(image: Image.Image, size: tuple[int, int], factor: int) -> Photo:
+    return develop(image, size, factor, image.info.get("icc_profile"), *_tags(image))
+
+
+@cache
+def _quiet_pillow() -> None:
+    # Cameras write broken EXIF all the time, and these warnings name no file.
+    warnings.filterwarnings("ignore", "(Possibly c|C)orrupt EXIF|Truncated File Read", module="PIL")
+
+
+def _jpeg(stream: Stream, side: int | None) -> Photo:
+    # The plugin's class is used directly because Image.open applies Pillow's process-wide pixel limit.
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    _quiet_pillow()
+    image: Any = JpegImageFile(stream)  # type: ignore[arg-type]
+    stream.seek(-4 - 2 * image.layers, os.SEEK_CUR)  # into the first scan's header, to its channel count
+    in_one_scan = not image.info.get("progressive") and stream.read(1) == bytes([image.layers])
+    width, height = size = image.size
+    factor = reduction(width, height, side)
+    scale = min(8, 1 << (factor.bit_length() - 1))
+    if width * height > MAX_HELD * scale**2:
+        scale *= 2
+    image.draft(None, (max(1, width // scale), max(1, height // scale)))
+    memory = _DEVELOPING * image.width * image.height
+    if not in_one_scan:  # the decoder then holds every coefficient
+        samples = [across * down for _, across, down, _ in image.layer]
+        memory = max(memory, 2 * width * height * sum(samples) / max(samples) + memory / 4)
+    with admit(width, height, memory):
+        stream.padding = b"\xff\xd9"  # the end marker, which some cameras leave out
+        image.load()
+        if not stream.padding and _ends_blank(image):
+            raise MediaError("the file is cut short; copy it again")
+        return _from_pillow(image, size, max(1, factor // scale))
+
+
+def _ends_blank(image: Image.Image) -> bool:
+    """Whether the bottom tenth is the flat grey that stands in for missing JPEG data."""
+    bottom = np.asarray(image.crop((0, image.height * 9 // 10, image.width, image.height)))
+    return bool(bottom.min() >= 127 and bottom.max() <= 128)
+
+
+def _bmp(stream: Stream, side: int | None) -> Photo:
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    image = BmpImageFile(stream)  # type: ignore[arg-type]
+    factor = reduction(*image.size, side)
+    with admit(*image.size, image.width * image.height * (8 + _DEVELOPING / factor**2)):
+        return _from_pillow(image, image.size, factor)
+
+
+def _heic(stream: Stream, side: int | None) -> Photo:
+    import pi_heif
+
+    with admit(1, 1, 2 * stream.size):
+        heif = pi_heif.open_heif(stream.read())  # libheif applies the rotation
+    width, height = heif.size
+    factor = reduction(width, height, side)
+    depth = 2 if heif.info["bit_depth"] > 8 else 1
+    with admit(width, height, 2 * stream.size + width * height * (6 * depth + _DEVELOPING / factor**2)):
+        image = _shrunk(_vips().Image.new_from_array(np.asarray(heif)), factor)
+        return develop(image, heif.size, profile=heif.info.get("icc_profile"))
+
+
+def _raw(stream: Stream, side: int | None) -> Photo:
+    """The camera's own preview, or where it has none to speak of, the sensor data at half size."""
+    import rawpy
+
+    with admit(1, 1, stream.size), rawpy.imread(stream) as raw:
+        sizes = raw.sizes
+        try:
+            preview = raw.extract_thumb().data
+        except rawpy.LibRawError:
+            preview = None
+    orientation = {3: 3, 5: 8, 6: 6}.get(sizes.flip, 1)
+    photo = None
+    if isinstance(preview, bytes):  # LibRaw gives it the camera's orientation tag
+        photo = _jpeg(Stream(io.BytesIO(preview)), side)
+    elif preview is not None:
+        image = array_image(preview)
+        photo = develop(image, image.size, reduction(*image.size, side), orientation=orientation)
+    if photo is None or photo.width * photo.height < _SMALLEST_PREVIEW:
+        stream.seek(0)
+        memory = stream.size + 10 * sizes.raw_width * sizes.raw_height
+        with admit(sizes.width, sizes.height, memory), rawpy.imread(stream) as raw:
+            image = array_image(raw.postprocess(half_size=True, use_camera_wb=True))
+            photo = develop(image, image.size, reduction(*image.size, side))
+    width, height = (sizes.height, sizes.width) if orientation > 4 else (sizes.width, sizes.height)
+    whole = width > photo.width and abs(width / height * photo.height / photo.width - 1) < 0.02
+    return replace(photo, width=width, height=height) if whole else photo
+
+
+@cache
+def _vips() -> Any:
+    import pyvips
+
+    pyvips.cache_set_max(0)  # cached operations keep their decoders' memory
+    return pyvips
+
+
+def _streamed(stream: Stream, side: int | None, kind: str) -> Photo:
+    """Decode with one named libvips loader, a few rows at a time where the encoding allows it."""
+    source = _vips().SourceCustom()
+    source.on_read(stream.read)
+    source.on_seek(stream.seek)
+    load = getattr(_vips().Image, f"{kind}load_source")
+    image = load(source, access="sequential", fail_on="error")
+    fields = {name: image.get(name) for name in _FIELDS if image.get_typeof(name)}
+    width, height = size = image.width, image.height
+    factor = reduction(width, height, side)
+    memory = 0
+    with admit(width, height, memory + _DEVELOPING * width * height / factor**2):
+        marked = fields.get("exif-ifd0-Software", "").startswith(f"{MARK} (")
+        return develop(
+            _shrunk(image, factor),
+            size,
+            1,
+            fields.get("icc-profile-data"),
+            fields.get("orientation", 1),
+            marked,
+        )
+
+
+_FIELDS = ("icc-profile-data", "orientation", "exif-ifd0-Software", "interlaced")
+
+
+def _shrunk(image: Any, factor: int) -> Image.Image:
+    """A libvips image as a smaller Pillow one."""
+    from PIL import Image
+
+    if image.interpretation in ("lab", "labs", "labq", "xyz"):
+        image = image.colourspace("srgb")
+    cmyk = image.interpretation == "cmyk"
+    image = image[:4]
+    if factor > 1:
+        image = image.shrink(min(factor, image.width), min(factor, image.height))
+    values = image.numpy().reshape(image.height, image.width, image.bands)
+    if cmyk:
+        return Image.frombytes("CMYK", (image.width, image.height), eight_bits(values).tobytes())
+    return array_image(values)

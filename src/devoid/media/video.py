@@ -1,0 +1,155 @@
+"""Upright frames sampled through a video file."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from devoid.media.colour import array_image, develop
+from devoid.media.files import MediaError, opened
+from devoid.media.limits import admit, reduction
+from devoid.media.photo import Photo
+
+SECONDS_APART = 2
+MIN_FRAMES = 4
+MAX_FRAMES = 150
+MAX_HOURS = 12
+_BATCH_PIXELS = 16_000_000
+_OPTIONS = {
+    # Containers that hold their own data. A playlist could name other files, or a server.
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg",
+    "protocol_whitelist": "none",
+    "max_pixels": str(8192 * 4352),  # for the frames that FFmpeg decodes while opening
+}
+
+
+class Frame(NamedTuple):
+    time: float  # seconds from the start
+    photo: Photo
+
+
+def read_frames(
+    path: str | os.PathLike, side: int | None = None, count: int | None = None
+) -> Iterator[Frame]:
+    """Frames from the middles of equal parts of a clip: one every two seconds or so, or exactly `count`."""
+    if count is not None and count < 1:
+        raise ValueError(f"count is {count}; ask for at least one frame")
+    with _video(path) as video:
+        duration, width, height = _duration(video), video.width, video.height
+    parts = count or min(max(round(duration / SECONDS_APART), MIN_FRAMES), MAX_FRAMES)
+    times = [(part + 0.5) * duration / parts for part in range(parts)]
+    # Decoding in batches frees the decoder, and its turn at the memory, while the caller works.
+    batch = max(1, _BATCH_PIXELS * reduction(width, height, side) ** 2 // (width * height))
+    previous = None
+    for start in range(0, parts, batch):
+        for frame in _frames_at(path, times[start : start + batch], side):
+            if count or frame.time != previous:
+                yield frame
+            previous = frame.time
+
+
+def read_frame(path: str | os.PathLike, time: float, side: int | None = None) -> Photo:
+    """The frame on screen at `time` seconds."""
+    if not 0 <= time <= MAX_HOURS * 3600:
+        raise ValueError(f"time is {time}; give the seconds from the start of the video")
+    return _frames_at(path, [time], side)[0].photo
+
+
+@contextmanager
+def _video(path: str | os.PathLike) -> Iterator[Any]:
+    import av
+
+    with opened(path) as stream:
+        try:
+            container = av.open(stream, "r", options=_OPTIONS, metadata_errors="replace")
+        except (av.FFmpegError, EOFError) as error:
+            if isinstance(error, MemoryError):
+                raise
+            raise MediaError("not a video in a known format, or cut short") from error
+        with container:
+            cover = av.stream.Disposition.attached_pic
+            video = next((each for each in container.streams.video if not each.disposition & cover), None)
+            if video is None or video.codec_context is None or not video.width * video.height:
+                raise MediaError("the file holds no video that can be decoded, of 8K or less")
+            video.codec_context.thread_count = 1
+            video.codec_context.options = {"max_pixels": _OPTIONS["max_pixels"]}
+            bits = video.format.padded_bits_per_pixel if video.format else 24
+            with admit(video.width, video.height, 14 * video.width * video.height * bits / 8):
+                yield video
+
+
+def _duration(video: Any) -> float:
+    container = video.container
+    seconds = float(video.duration * video.time_base) if video.duration else (container.duration or 0) / 1e6
+    if seconds <= 0:  # browsers and interrupted recorders write no length
+        for packet in container.demux(video):
+            seconds = max(seconds, _seconds(video, (packet.pts or 0) + (packet.duration or 0)))
+            if seconds > MAX_HOURS * 3600:
+                break
+    if seconds > MAX_HOURS * 3600:
+        raise MediaError(f"the video is longer than the limit of {MAX_HOURS} hours; split it")
+    return seconds
+
+
+def _seconds(video: Any, timestamp: int) -> float:
+    return float((timestamp - (video.start_time or 0)) * video.time_base)
+
+
+def _frames_at(path: str | os.PathLike, times: Sequence[float], side: int | None) -> list[Frame]:
+    frames = []
+    with _video(path) as video:
+        decoded = _decoded(video)
+        shown = upcoming = None
+        position, reach = 0.0, float(SECONDS_APART + 1)
+        for time in times:
+            if time - position > reach:
+                decoded, upcoming = _seek(video, time)
+                if upcoming and upcoming[0] < position:  # key frames are sparse, so seeking repeats work
+                    reach = 2 * (time - upcoming[0])
+            upcoming = upcoming or next(decoded, None)
+            while upcoming and (shown is None or upcoming[0] <= time + 1e-4):
+                shown, upcoming = upcoming, next(decoded, None)
+            if shown is None:
+                raise MediaError("no frame of the video can be decoded")
+            position = upcoming[0] if upcoming else math.inf
+            frames.append(Frame(max(shown[0], 0.0), _upright(video, shown[1], side)))
+    return frames
+
+
+def _seek(video: Any, time: float) -> tuple[Iterator[tuple[float, Any]], tuple[float, Any] | None]:
+    """The frames from a key frame before `time`, and the first of them."""
+    back = 0
+    while True:  # MPEG streams have no index, and land after the key frame
+        start = time - back if back < time else -1
+        video.container.seek(int(start / video.time_base) + (video.start_time or 0), stream=video)
+        decoded = _decoded(video)
+        first = next(decoded, None)
+        if start < 0 or (first and first[0] <= time + 1e-4):
+            return decoded, first
+        back = 4 * back + 1
+
+
+def _decoded(video: Any) -> Iterator[tuple[float, Any]]:
+    import av
+
+    for packet in video.container.demux(video):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:  # a player skips a damaged packet too
+            continue
+        for frame in frames:
+            if (timestamp := frame.pts if frame.pts is not None else frame.dts) is not None:
+                yield _seconds(video, timestamp), frame
+
+
+def _upright(video: Any, frame: Any, side: int | None) -> Photo:
+    size = max(1, round(frame.width * (video.sample_aspect_ratio or 1))), frame.height
+    admit(*size, 0)
+    factor = reduction(*size, side)
+    width, height = (max(1, length // factor) for length in size)
+    pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
+    quarter_turns = round(frame.rotation / 90) % 4  # anticlockwise
+    return develop(array_image(pixels), size, orientation=(1, 8, 3, 6)[quarter_turns])
