@@ -1,5 +1,5 @@
 """The photos and videos under a folder. Paths are bytes throughout: any name fits, and nothing is decoded."""
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH111, PTH114, PTH116, PTH118, PTH119, PTH120, PTH122
 
 import fnmatch
 import os
@@ -39,7 +39,7 @@ def scan(folder: Path, exclude: Sequence[str] = ()) -> Scan:
         walk.list_folder(b"", walk.root)
     except OSError as error:
         raise type(error)(
-            f"{folder}: cannot read this folder ({error.strerror}); check its name and that its drive is there"
+            f"{folder}: cannot read this folder ({error.strerror}); check its name and its drive"
         ) from error
     return walk.finish()
 
