@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from devoid.evaluation.tables import files_under, find_files, read_json, read_text
+from devoid.evaluation.tables import files_under, find_files, normal, read_json, read_text
 from devoid.media import PHOTO_SUFFIXES, read_photo
 
 _MARKED_PHRASE = re.compile(r"\[/EN#(\d+)/(\S+) ([^\]]*)\]")
@@ -95,7 +95,7 @@ def _photo(file: Path, size: Sequence[Any], boxes: Sequence[Box]) -> BoxedPhoto:
 
 
 def _label(value: Any) -> str:
-    if value is None or not (label := " ".join(str(value).split())):
+    if value is None or not (label := " ".join(normal(str(value)).split())):
         raise ValueError("a name is empty; fill it in")
     return label
 
@@ -131,7 +131,7 @@ def _coco(path: Path, images: Path) -> list[BoxedPhoto]:
             for key, known in (("image_id", records), ("category_id", labels)):
                 if _id(note[key]) not in known:
                     raise ValueError(f"its {key}, {note[key]!r}, is not listed; add it or delete the box")
-            if not isinstance(note["bbox"], list) or len(note["bbox"]) != 4:
+            if not isinstance(note["bbox"], list) or len(note["bbox"]) != 4 or None in note["bbox"]:
                 raise ValueError(f"its bbox is {note['bbox']!r}; write [x, y, width, height]")
             x, y, width, height = map(float, note["bbox"])
             box = _box((x, y, x + width, y + height), labels[_id(note["category_id"])], note.get("iscrowd"))
@@ -196,6 +196,8 @@ def _number(element: ElementTree.Element, tag: str) -> float:
 def _with_sentences(photo: BoxedPhoto, chains: list[list[str]], file: Path) -> BoxedPhoto:
     """Add the captions and their phrases. A box's label becomes the first phrase that names it."""
     lines = [" ".join(line.split()) for line in read_text(file).splitlines() if line.strip()]
+    if not lines:
+        raise ValueError(f"{file}: there are no captions in it; copy it again")
     phrases = tuple(
         Phrase(text.strip(), tuple(i for i, ids in enumerate(chains) if chain in ids), kind, caption)
         for caption, line in enumerate(lines)

@@ -60,9 +60,14 @@ class Row:
         return ValueError(f"{self.file}, row {self.number}: {cause}")
 
 
+def normal(text: str) -> str:
+    """One spelling for accents and spaces that look the same."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def read_text(path: str | os.PathLike) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        return normal(Path(path).read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: this is not UTF-8 text; save it again as UTF-8") from error
@@ -109,7 +114,7 @@ def read_table(path: str | os.PathLike, required: Sequence[str], optional: Seque
 
 
 def _name(column: str) -> str:
-    return re.sub(r"[\s_-]+", "_", column.strip("\ufeff# \t\xa0").casefold())
+    return re.sub(r"[\s_-]+", "_", column.strip("\ufeff# \t").casefold())
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -150,10 +155,10 @@ def find_files(
     source: str | os.PathLike = "",
     suffixes: Collection[str] = (),
 ) -> list[Path]:
-    """For each path as someone else's machine spelled it, the file under `folder` with the longest same ending.
+    """For each path from someone else's machine, the file under `folder` with the longest same ending.
 
     With `suffixes`, the names have none, and stand for a file with any of these.
-    Raises unless every name has exactly one file. `source` is the file that holds the names, for that message.
+    Raises unless every name has exactly one file; that message starts with `source`.
     """
     names = list(names)
     wanted = {name: _parts(name) for name in names}
@@ -193,12 +198,18 @@ def find_files(
             f"{where}{len(missing)} of {len(wanted)} named files are not under {folder}, such as "
             f"{missing[0]!r}; name the folder that holds them all"
         )
+    first: dict[Path, str] = {}
+    for name, parts in wanted.items():
+        if len(parts) > 1 and wanted[other := first.setdefault(found[name], name)][1] != parts[1]:
+            raise FileNotFoundError(
+                f"{where}{other!r} and {name!r} both lead to {found[name]}; name the folder that holds both"
+            )
     return [found[name] for name in names]
 
 
 def _parts(path: str) -> tuple[str, ...]:
     """A path's parts, last first."""
-    parts = re.split(r"[\\/]", unicodedata.normalize("NFC", path.strip()))
+    parts = re.split(r"[\\/]", normal(path).strip())
     return tuple(part for part in reversed(parts) if part not in ("", ".", ".."))
 
 
@@ -208,7 +219,7 @@ def files_under(folder: str | os.PathLike) -> list[Path]:
         raise NotADirectoryError(f"{folder}: no such folder; check its name")
     top = Path(folder).resolve()
     files, seen = [], {*top.parents}
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(Path(folder), followlinks=True):
         real = Path(parent).resolve()
         if real in seen:
             folders.clear()

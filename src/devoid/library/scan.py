@@ -66,6 +66,8 @@ def _matcher(exclude: tuple[str, ...]) -> Callable[[bytes], bool]:
     for glob in filter(None, exclude):
         anchored = glob.startswith(("/", "./"))
         glob = glob.removeprefix("./").lstrip("/")
+        if glob.startswith("*/") and glob.endswith("/*"):  # as with `find -path`, at the top too
+            glob = glob[2:]
         for form in {glob, glob.replace("**/", ""), glob.replace("[", "[[]")}:  # brackets may be a name's
             for each in {form, form.rstrip("/") + "/"}:
                 if anchored:

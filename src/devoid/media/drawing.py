@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -104,7 +105,8 @@ def _font(size: float) -> Any:
 
 def _fitted(text: str, font: Any, width: float) -> str:
     """One printable line, cut to a width."""
-    text = "".join(each if each.isprintable() else "?" for each in " ".join(text[:300].split()))
+    text = unicodedata.normalize("NFKD", " ".join(text[:300].split()))  # Pillow's font has no accents
+    text = "".join(each if each.isprintable() else "?" for each in text if not unicodedata.combining(each))
     if font.getlength(text) <= width:
         return text
     while text and font.getlength(text + "...") > width:
@@ -113,12 +115,12 @@ def _fitted(text: str, font: Any, width: float) -> str:
 
 
 def _two_lines(text: str, font: Any, width: float) -> tuple[str, str]:
-    first, _, rest = text[:300].partition("\n")
-    fitted = _fitted(first, font, width)
-    if rest or fitted == _fitted(first, font, math.inf):
+    first, _, rest = text.partition("\n")
+    first = _fitted(first, font, math.inf)
+    if rest or (fitted := _fitted(first, font, width)) == first:
         return first, rest
     cut = fitted.rfind(" ") if " " in fitted else len(fitted) - 3
-    return fitted[:cut], " ".join(first.split())[cut:]
+    return fitted[:cut], first[cut:]
 
 
 def _tag_size(text: str, font: Any) -> tuple[int, int]:

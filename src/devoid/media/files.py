@@ -9,7 +9,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 
 def _suffixes(names: str) -> frozenset[str]:
@@ -31,7 +31,7 @@ def is_video(path: str | bytes | os.PathLike) -> bool:
     return Path(os.fsdecode(path)).suffix.lower() in VIDEO_SUFFIXES
 
 
-class Stream(io.RawIOBase):
+class Stream(io.RawIOBase, BinaryIO):
     """A file as the decoders see it.
 
     They report a failed read as damage, or take it for the end of the file, so it is kept here instead.

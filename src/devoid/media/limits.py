@@ -9,7 +9,9 @@ from devoid.media.files import MediaError
 MAX_PIXELS = 300_000_000
 MAX_SIDE = 100_000
 MAX_MEMORY = 760_000_000  # bytes that one read may need
+MAX_HEIC_MEMORY = 1_000_000_000  # room for a phone's 200 megapixels, which libheif decodes whole
 MAX_HELD = 32_000_000  # pixels that a Photo keeps
+DEVELOPING = 16  # bytes that colour conversion and rotation need for each pixel kept
 NEVER_REDUCED = 1024 * 1024  # pixels: below this, reducing saves no time worth a different score
 _SHARED_MEMORY = 100_000_000  # reads that need more take turns
 _turn = threading.Lock()
@@ -23,16 +25,29 @@ def reduction(width: int, height: int, side: int | None) -> int:
     return max(wanted, math.ceil(math.sqrt(width * height / MAX_HELD)))
 
 
-def admit(width: int, height: int, memory: float) -> AbstractContextManager:
+def fitting(factor: int, decoding: float, keeping: float) -> int:
+    """The factor, raised where the bytes for `decoding` leave too few for `keeping` the full-size pixels."""
+    left = max(MAX_MEMORY - decoding, 1)
+    return max(factor, min(8, math.ceil(math.sqrt(keeping / left))))
+
+
+def admit_file(size: int) -> AbstractContextManager:
+    """As `admit`, for a decoder that may take the whole file into memory."""
+    if size > MAX_MEMORY:
+        raise MediaError(f"the file is past the limit of {MAX_MEMORY // 10**6} MB; save a smaller copy")
+    return admit(1, 1, size)
+
+
+def admit(width: int, height: int, memory: float, limit: int = MAX_MEMORY) -> AbstractContextManager:
     """Refuse a picture past the limits, or give the guard to hold while decoding it takes `memory` bytes."""
     if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
         raise MediaError(
             f"{width} x {height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels "
             f"and {MAX_SIDE:,} a side; save a smaller copy"
         )
-    if memory > MAX_MEMORY:
+    if memory > limit:
         raise MediaError(
             f"{width} x {height} pixels in this encoding need {memory / 1e6:.0f} MB to decode, "
-            f"past the limit of {MAX_MEMORY // 10**6} MB; save a smaller copy"
+            f"past the limit of {limit // 10**6} MB; save a smaller copy"
         )
     return _turn if memory > _SHARED_MEMORY else nullcontext()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import warnings
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,16 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from devoid.media.colour import array_image, develop, eight_bits
+from devoid.media.colour import array_image, develop
 from devoid.media.files import RAW_SUFFIXES, MediaError, Stream, opened
-from devoid.media.limits import MAX_HELD, admit, reduction
+from devoid.media.limits import DEVELOPING, MAX_HEIC_MEMORY, MAX_HELD, admit, admit_file, fitting, reduction
 from devoid.media.photo import MARK, SOFTWARE_TAG, Photo
+from devoid.media.streaming import read_streamed, shrunk_array
 
 if TYPE_CHECKING:
     from PIL import Image
 
 _ORIENTATION_TAG = 0x0112
-_DEVELOPING = 18  # bytes that `develop` needs for each pixel that it returns
 _SMALLEST_PREVIEW = 256 * 256  # pixels
 
 
@@ -55,26 +56,32 @@ def read_photo(
 
 
 def _decode(stream: Stream, side: int | None, raw: bool = False) -> Photo:
+    _quiet_pillow()
     head = stream.read(64)
     stream.seek(0)
     if head.startswith(b"\xff\xd8\xff"):
         return _jpeg(stream, side)
     if head.startswith(b"\x89PNG"):
-        return _streamed(stream, side, "png")
+        return read_streamed(stream, side, "png")
     if raw:
         return _raw(stream, side)
     if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
-        return _streamed(stream, side, "tiff")
+        return read_streamed(stream, side, "tiff")
     if head.startswith(b"GIF8"):
-        return _streamed(stream, side, "gif")
+        return read_streamed(stream, side, "gif")
     if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
-        return _streamed(stream, side, "webp")
+        return read_streamed(stream, side, "webp")
     if head.startswith(b"BM"):
-        return _bmp(stream, side)
+        from PIL.BmpImagePlugin import BmpImageFile
+
+        return _whole(BmpImageFile(stream), side, 5)
     if head[4:8] == b"ftyp":
         brands = head[8 : int.from_bytes(head[:4])]
         if b"avif" in brands or b"avis" in brands:
-            return _streamed(stream, side, "heif")
+            from PIL.AvifImagePlugin import AvifImageFile
+
+            admit_file(stream.size)
+            return _whole(AvifImageFile(stream), side, 13, stream.size)
         if any(brand in brands for brand in (b"heic", b"heix", b"mif1", b"msf1")):
             return _heic(stream, side)
     raise MediaError("not an image in a known format")
@@ -103,8 +110,8 @@ def _jpeg(stream: Stream, side: int | None) -> Photo:
     # The plugin's class is used directly because Image.open applies Pillow's process-wide pixel limit.
     from PIL.JpegImagePlugin import JpegImageFile
 
-    _quiet_pillow()
-    image: Any = JpegImageFile(stream)  # type: ignore[arg-type]
+    admit_file(stream.size)
+    image: Any = JpegImageFile(stream)
     stream.seek(-4 - 2 * image.layers, os.SEEK_CUR)  # into the first scan's header, to its channel count
     in_one_scan = not image.info.get("progressive") and stream.read(1) == bytes([image.layers])
     width, height = size = image.size
@@ -113,11 +120,11 @@ def _jpeg(stream: Stream, side: int | None) -> Photo:
     if width * height > MAX_HELD * scale**2:
         scale *= 2
     image.draft(None, (max(1, width // scale), max(1, height // scale)))
-    memory = _DEVELOPING * image.width * image.height
+    memory = DEVELOPING * image.width * image.height
     if not in_one_scan:  # the decoder then holds every coefficient
         samples = [across * down for _, across, down, _ in image.layer]
         memory = max(memory, 2 * width * height * sum(samples) / max(samples) + memory / 4)
-    with admit(width, height, memory):
+    with admit(width, height, memory), closing(image):
         stream.padding = b"\xff\xd9"  # the end marker, which some cameras leave out
         image.load()
         if not stream.padding and _ends_blank(image):
@@ -131,33 +138,37 @@ def _ends_blank(image: Image.Image) -> bool:
     return bool(bottom.min() >= 127 and bottom.max() <= 128)
 
 
-def _bmp(stream: Stream, side: int | None) -> Photo:
-    from PIL.BmpImagePlugin import BmpImageFile
-
-    image = BmpImageFile(stream)  # type: ignore[arg-type]
-    factor = reduction(*image.size, side)
-    with admit(*image.size, image.width * image.height * (8 + _DEVELOPING / factor**2)):
+def _whole(image: Image.Image, side: int | None, depth: int, extra: int = 0) -> Photo:
+    """Read what Pillow can only decode at full size, which takes `depth` bytes a pixel."""
+    pixels = image.width * image.height
+    memory = extra + pixels * (depth + 4 * image.has_transparency_data)
+    factor = fitting(reduction(*image.size, side), memory, DEVELOPING * pixels)
+    with admit(*image.size, memory + DEVELOPING * pixels / factor**2), closing(image):
         return _from_pillow(image, image.size, factor)
 
 
 def _heic(stream: Stream, side: int | None) -> Photo:
     import pi_heif
 
-    with admit(1, 1, 2 * stream.size):
+    with admit_file(stream.size):
         heif = pi_heif.open_heif(stream.read())  # libheif applies the rotation
     width, height = heif.size
-    factor = reduction(width, height, side)
     depth = 2 if heif.info["bit_depth"] > 8 else 1
-    with admit(width, height, 2 * stream.size + width * height * (6 * depth + _DEVELOPING / factor**2)):
-        image = _shrunk(_vips().Image.new_from_array(np.asarray(heif)), factor)
-        return develop(image, heif.size, profile=heif.info.get("icc_profile"))
+    samples = (4.5 if heif.info.get("chroma") == 420 else 9) + 3 * heif.has_alpha
+    memory, kept = stream.size + samples * depth * width * height, DEVELOPING * width * height
+    factor = fitting(reduction(width, height, side), memory, kept)
+    with admit(width, height, memory + kept / factor**2, MAX_HEIC_MEMORY):
+        image = shrunk_array(np.asarray(heif), heif.size[0], factor)
+        size, profile = heif.size, heif.info.get("icc_profile")
+        del heif  # frees the decoder before the next reader's turn
+        return develop(image, size, profile=profile)
 
 
 def _raw(stream: Stream, side: int | None) -> Photo:
     """The camera's own preview, or where it has none to speak of, the sensor data at half size."""
     import rawpy
 
-    with admit(1, 1, stream.size), rawpy.imread(stream) as raw:
+    with admit_file(stream.size), rawpy.imread(stream) as raw:
         sizes = raw.sizes
         try:
             preview = raw.extract_thumb().data
@@ -179,53 +190,3 @@ def _raw(stream: Stream, side: int | None) -> Photo:
     width, height = (sizes.height, sizes.width) if orientation > 4 else (sizes.width, sizes.height)
     whole = width > photo.width and abs(width / height * photo.height / photo.width - 1) < 0.02
     return replace(photo, width=width, height=height) if whole else photo
-
-
-@cache
-def _vips() -> Any:
-    import pyvips
-
-    pyvips.cache_set_max(0)  # cached operations keep their decoders' memory
-    return pyvips
-
-
-def _streamed(stream: Stream, side: int | None, kind: str) -> Photo:
-    """Decode with one named libvips loader, a few rows at a time where the encoding allows it."""
-    source = _vips().SourceCustom()
-    source.on_read(stream.read)
-    source.on_seek(stream.seek)
-    load = getattr(_vips().Image, f"{kind}load_source")
-    image = load(source, access="sequential", fail_on="error")
-    fields = {name: image.get(name) for name in _FIELDS if image.get_typeof(name)}
-    width, height = size = image.width, image.height
-    factor = reduction(width, height, side)
-    memory = 0
-    with admit(width, height, memory + _DEVELOPING * width * height / factor**2):
-        marked = fields.get("exif-ifd0-Software", "").startswith(f"{MARK} (")
-        return develop(
-            _shrunk(image, factor),
-            size,
-            1,
-            fields.get("icc-profile-data"),
-            fields.get("orientation", 1),
-            marked,
-        )
-
-
-_FIELDS = ("icc-profile-data", "orientation", "exif-ifd0-Software", "interlaced")
-
-
-def _shrunk(image: Any, factor: int) -> Image.Image:
-    """A libvips image as a smaller Pillow one."""
-    from PIL import Image
-
-    if image.interpretation in ("lab", "labs", "labq", "xyz"):
-        image = image.colourspace("srgb")
-    cmyk = image.interpretation == "cmyk"
-    image = image[:4]
-    if factor > 1:
-        image = image.shrink(min(factor, image.width), min(factor, image.height))
-    values = image.numpy().reshape(image.height, image.width, image.bands)
-    if cmyk:
-        return Image.frombytes("CMYK", (image.width, image.height), eight_bits(values).tobytes())
-    return array_image(values)
