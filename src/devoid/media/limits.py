@@ -1,8 +1,11 @@
 """How large a picture may be, how far it is reduced, and who may use the memory."""
 
+import ctypes
 import math
+import sys
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from devoid.media.files import MediaError
 
@@ -14,7 +17,7 @@ MAX_HELD = 32_000_000  # pixels that a Photo keeps
 DEVELOPING = 16  # bytes that colour conversion and rotation need for each pixel kept
 NEVER_REDUCED = 1024 * 1024  # pixels: below this, reducing saves no time worth a different score
 _SHARED_MEMORY = 100_000_000  # reads that need more take turns
-_turn = threading.Lock()
+_lock = threading.Lock()
 
 
 def reduction(width: int, height: int, side: int | None) -> int:
@@ -50,4 +53,13 @@ def admit(width: int, height: int, memory: float, limit: int = MAX_MEMORY) -> Ab
             f"{width} x {height} pixels in this encoding need {memory / 1e6:.0f} MB to decode, "
             f"past the limit of {limit // 10**6} MB; save a smaller copy"
         )
-    return _turn if memory > _SHARED_MEMORY else nullcontext()
+    return _turn() if memory > _SHARED_MEMORY else nullcontext()
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    with _lock:
+        # glibc keeps what earlier reads freed, for each thread apart, which would double the peak.
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
+        yield
