@@ -1,0 +1,147 @@
+"""Text to `Query`: tokens, tags, frame words, scopes, and then the two readings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from .affirmative import Part, parts, remainder
+from .frames import mark_frames
+from .phrases import Predicate, concept, having
+from .reading import Mark, Query, QueryError, Role, leaves
+from .scopes import Negation, Scopes
+from .signals import Cue
+from .subjects import Noun, all_of, any_of, hosts, instance, negated, nouns
+from .tagging import tag
+from .tokens import Token, Tokens, join, tokenize
+from .tree import And, Concept, Node, Not, Span, Subject
+
+MAX_LENGTH = 2000  # characters, exclusions included
+MAX_NESTING = 8  # cues that negate each other
+
+
+def analyse(text: str) -> tuple[Tokens, list[Negation]]:
+    tokens = tokenize(text)
+    tag(tokens)
+    mark_frames(tokens)
+    return tokens, Scopes(tokens).found
+
+
+def cues(text: str) -> tuple[Cue, ...]:
+    """Each negation cue in text order. Words that only look negative are left out."""
+    found = [n for negation in analyse(text)[1] for n in (negation, negation.inner) if n]
+    return tuple(sorted(cue for negation in found for cue in negation.cues))
+
+
+def parse(text: str, exclude: Sequence[str] = ()) -> Query:
+    """Read an English description. Each of `exclude`, in any language, is unwanted as typed."""
+    exclude = [exclude] if isinstance(exclude, str) else exclude
+    if (length := len(text) + sum(map(len, exclude))) > MAX_LENGTH:
+        raise QueryError(f"The query has {length:,} characters and the limit is {MAX_LENGTH:,}. Shorten it.")
+    end = Span(len(text), len(text))
+    excluded = [concept(" ".join(words.split()), end) for words in exclude if words.strip()]
+    if not text.strip() and not excluded:
+        raise QueryError('The query is empty. Describe what to find, such as "a street with no cars".')
+    tokens, negations = analyse(text)
+    if any(len(n.cues) + len(n.inner.cues if n.inner else ()) > MAX_NESTING for n in negations):
+        raise QueryError(f"The query nests more than {MAX_NESTING} negations. Say it more directly.")
+
+    kept = remainder(tokens, negations)
+    if not kept and not negations and text.strip():  # junk, or nothing but frame words
+        start = len(text) - len(text.lstrip())
+        kept = Tokens([Token(" ".join(text.lower().split()), start, len(text.rstrip()), "noun")])
+    found = nouns(kept)
+    hosted = hosts(tokens, kept, found, negations)
+    inventory = any(
+        t.frame == "presence" or (t.frame == "intro" and t.tag in ("verb", "have")) for t in tokens
+    )
+    nodes = _photo_reading(parts(kept, inventory), negations, hosted)
+    tree = all_of(nodes + [Not(leaf, end, end) for leaf in excluded])
+
+    subject = instance(kept, found, negations, hosted)
+    if subject and excluded:
+        said = subject.conditions.operands if isinstance(subject.conditions, And) else (subject.conditions,)
+        lacks = [Not(having(leaf.text, end).of(subject.noun), end, end) for leaf in excluded]
+        subject = replace(subject, conditions=all_of([*said, *lacks]))
+    affirmative = _affirmative(tokens, kept, negations)
+    return Query(text, tree, affirmative, subject, _marks(text, tokens, tree, negations))
+
+
+def _photo_reading(wanted: list[Part], negations: list[Negation], hosted: list[Noun | None]) -> list[Node]:
+    by_host: dict[Noun | None, list[Negation]] = {}
+    for negation, host in zip(negations, hosted, strict=True):
+        by_host.setdefault(host, []).append(negation)
+    free = by_host.pop(None, [])
+    waiting = sorted(filter(None, by_host), key=lambda noun: noun.span, reverse=True)
+
+    def subject(noun: str, whole: Concept, said: list[Negation]) -> Subject:
+        conditions = all_of([negated(negation, lambda p: p.of(noun)) for negation in said])
+        return Subject(noun, whole, conditions, any(negation.bound for negation in said))
+
+    nodes: list[Node] = []
+    for _, group in groupby(wanted, key=lambda part: part.group):
+        options: list[Node] = []
+        others: list[Node] = []
+        for part in group:
+            inside = []
+            while waiting and waiting[-1].span.start < part.concept.span.end:
+                inside.append(waiting.pop())
+            if not inside:
+                options.append(part.concept)
+                continue
+            said = by_host[inside[0]]
+            if not said[0].attributive and not any(isinstance(option, Subject) for option in options):
+                # "Men or women without hats" says it of both.
+                options = [subject(o.text, o, said) for o in options if isinstance(o, Concept)]
+            options.append(subject(inside[0].name, part.concept, said))
+            others += [
+                subject(noun.name, concept(noun.name, noun.span), by_host[noun]) for noun in inside[1:]
+            ]
+        nodes += [any_of(options), *others]
+    free += [negation for noun in waiting for negation in by_host[noun]]
+    return nodes + [negated(negation, Predicate.alone) for negation in free]
+
+
+def _affirmative(tokens: Tokens, kept: Tokens, negations: list[Negation]) -> str:
+    """The kept words, and what a double negation affirms: "not without a hat" leaves "with a hat"."""
+    words = list(kept)
+    for negation in negations:
+        if len(negation.cues) % 2 == 0:
+            said = " or ".join(p.wording if negation.attached or kept else p.target for p in negation.denied)
+            said = (
+                f"that is {said}"
+                if negation.denied[0].attributive and not negation.attributive and kept
+                else said
+            )
+            words.append(Token(said, tokens[negation.start].start + 1, tokens[negation.start].start))
+    return join(sorted(words, key=lambda token: token.start))
+
+
+def _marks(text: str, tokens: Tokens, tree: Node, negations: list[Negation]) -> tuple[Mark, ...]:
+    """Paint each character with the part that it belongs to. Later coats cover earlier ones."""
+    paint: list[Mark | None] = [None] * len(text)
+
+    def coat(span: Span, role: Role | None) -> None:
+        paint[span.start : span.end] = [Mark(span, role) if role else None] * (span.end - span.start)
+
+    found = list(leaves(tree))
+    for leaf, _ in found:
+        coat(leaf.span, "wanted")
+    for negation in negations:
+        coat(tokens.span(negation.start, negation.end), None)
+        for cue in negation.cues + (negation.inner.cues if negation.inner else []):
+            coat(cue.span, "cue")
+    denied = {p.span for negation in negations for n in (negation, negation.inner) if n for p in n.denied}
+    for leaf, wanted in found:
+        if leaf.span in denied:
+            coat(leaf.span, "wanted" if wanted else "unwanted")
+    marks, start = [], 0
+    for mark, run in groupby(paint):
+        piece = text[start : start + len(list(run))]
+        if mark and piece.strip():
+            marks.append(
+                Mark(Span(start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())), mark.role)
+            )
+        start += len(piece)
+    return tuple(marks)

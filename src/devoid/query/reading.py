@@ -1,0 +1,117 @@
+"""`Query`, the result of parsing, and the views of it that are read off its tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .tree import And, Concept, Condition, Node, Not, Or, Span, Subject
+
+Role = Literal["wanted", "unwanted", "cue"]
+
+
+class QueryError(ValueError):
+    """A query that is empty or past a limit."""
+
+
+class Mark(NamedTuple):
+    span: Span
+    role: Role
+
+
+@dataclass(frozen=True)
+class Query:
+    """How a text was read.
+
+    `tree` is the reading for whole photos and `instance` the one for detectors. `affirmative` is the text
+    without its negations and frame words. `marks` are in text order and never overlap.
+    """
+
+    text: str
+    tree: Node
+    affirmative: str
+    instance: Subject | None
+    marks: tuple[Mark, ...]
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name(leaf) for leaf, wanted in leaves(self.tree) if wanted))
+
+    @property
+    def unwanted(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name(leaf) for leaf, wanted in leaves(self.tree) if not wanted))
+
+    @property
+    def negations(self) -> tuple[Not, ...]:
+        """Every negation once, in text order."""
+        unique = {
+            (node.cue, node.scope if node.cue.end > node.cue.start else node): node
+            for node in walk(self.tree)
+            if isinstance(node, Not)
+        }
+        return tuple(sorted(unique.values(), key=lambda node: node.cue))
+
+    def describe(self) -> str:
+        """The reading in one line, such as `wanted: dining table; unwanted: chairs`."""
+        sides: dict[bool, list[str]] = {True: [], False: []}
+        for words, wanted in _described(self.tree, True):
+            sides[wanted].append(" ".join(words.split()))
+        labels = {True: "wanted", False: "unwanted"}
+        return "; ".join(
+            f"{labels[side]}: {', '.join(dict.fromkeys(words))}" for side, words in sides.items() if words
+        )
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Not():
+            return (node.operand,)
+        case And() | Or():
+            return node.operands
+        case Subject():
+            return (node.concept, node.conditions)
+    return ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def name(leaf: Concept | Condition) -> str:
+    return leaf.text if isinstance(leaf, Concept) else leaf.target
+
+
+def leaves(node: Node, wanted: bool = True) -> Iterator[tuple[Concept | Condition, bool]]:
+    """Each leaf, and whether it is wanted once double negations are resolved."""
+    if isinstance(node, Concept | Condition):
+        yield node, wanted
+    elif isinstance(node, Subject):
+        yield node.concept, True  # "no workers without helmets" has nothing against workers
+        yield from leaves(node.conditions, wanted)
+    else:
+        for child in children(node):
+            yield from leaves(child, wanted != isinstance(node, Not))
+
+
+def _described(node: Node, wanted: bool, bound: bool = False) -> Iterator[tuple[str, bool]]:
+    match node:
+        case Concept():
+            yield node.text, wanted
+        case Condition():
+            yield node.phrase if bound else node.target, wanted
+        case Subject() if not wanted:
+            lacks = " or ".join(words for words, _ in _described(node.conditions, True, True))
+            yield f"{node.noun} other than {lacks}", False
+        case Or() if wanted:
+            options = [list(_described(option, True, bound)) for option in node.operands]
+            yield (
+                " or ".join(" ".join(w if yes else f"(not {w})" for w, yes in option) for option in options),
+                True,
+            )
+        case _:
+            bound = node.bound if isinstance(node, Subject) else bound
+            for child in children(node):
+                yield from _described(child, wanted != isinstance(node, Not), bound)
