@@ -1,0 +1,15 @@
+"""Pixels and text to vectors or answers. Nothing here knows of negation."""
+
+from devoid.models.checkpoint import PHOTO_MODEL, REGION_MODEL, ModelError
+from devoid.models.encoders import Look, PhotoEncoder, RegionEncoder, Regions, unit
+
+__all__ = [
+    "PHOTO_MODEL",
+    "REGION_MODEL",
+    "Look",
+    "ModelError",
+    "PhotoEncoder",
+    "RegionEncoder",
+    "Regions",
+    "unit",
+]
