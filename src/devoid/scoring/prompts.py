@@ -1,0 +1,70 @@
+"""The words that each model is asked, none of them negative."""
+
+from collections.abc import Iterator
+
+from devoid.query import And, Concept, Condition, Node, Not, Or, Subject
+from devoid.scoring.evidence import Prompt, Zone
+
+ANY_PHOTO = "a photo."
+ANY_OBJECT = ("a photo of an object.", "a photo of a thing.", "a photo of a item.")
+ANCHORS = ("neutral", "balanced", "unbiased", "fair")
+
+# A target is worn where the nearest of these kinds is. The model's own sense of words decides.
+KINDS: dict[str, Zone | None] = {
+    "headwear": "head",
+    "headgear worn on top of the head": "head",
+    "eyewear": "face",
+    "face covering": "face",
+    "facial hair": "face",
+    "footwear": "feet",
+    "clothing": "body",
+    "garment": "body",
+    "handwear": "body",
+    "jewellery": "body",
+    **dict.fromkeys(("object", "tool", "toy", "luggage", "machine", "device", "vehicle", "furniture")),
+    **dict.fromkeys(("food", "animal", "human", "plant", "place", "sports equipment", "container")),
+}
+WEARERS = {"human": True, "human body": True, "worker": True, "animal": True} | dict.fromkeys(
+    ("object", "machine", "vehicle", "furniture", "food", "plant", "place", "container", "building"), False
+)
+
+
+def framed(thing: str) -> str:
+    return f"a photo of a {thing}."
+
+
+def photo_texts(prompt: Prompt) -> tuple[str, ...]:
+    """The texts whose mean vector stands for a prompt in the whole-photo model."""
+    if prompt.kind == "thing":
+        return prompt.text, framed(prompt.text)
+    return (f"a {prompt.text} photo.",) if prompt.kind == "style" else (prompt.text,)
+
+
+def region_texts(thing: str) -> tuple[str, ...]:
+    return thing, framed(thing), f"a photo of the small {thing}."
+
+
+def leaves(node: Node, noun: str = "") -> Iterator[tuple[Concept | Condition, str]]:
+    """Each concept, and each condition with its subject's noun."""
+    match node:
+        case Not():
+            yield from leaves(node.operand, noun)
+        case And() | Or():
+            for operand in node.operands:
+                yield from leaves(operand, noun)
+        case Subject():
+            yield node.concept, ""
+            yield from leaves(node.conditions, node.noun)
+        case _:
+            yield node, noun
+
+
+def prompts(node: Node) -> Iterator[Prompt]:
+    """Everything that scoring this node asks of the models."""
+    for leaf, noun in leaves(node):
+        if isinstance(leaf, Concept):
+            yield Prompt(leaf.kind, leaf.text)
+        elif leaf.kind == "state":
+            yield from (Prompt("thing", noun), Prompt("thing", leaf.phrase))
+        else:
+            yield from (Prompt("thing", noun), Prompt("thing", leaf.phrase), Prompt("thing", leaf.target))
