@@ -26,10 +26,25 @@ def devoid() -> None:
 
 def main() -> None:
     """Run the command. An ordinary mistake ends with one line and exit code 2."""
+    # The work is spread over threads already, and BLAS's own would spin against them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        devoid(prog_name="devoid")
+        sys.exit(devoid(prog_name="devoid", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:
+        _fail("interrupted; finished work is kept, and the same command resumes", 130)
+    except click.ClickException as error:
+        _fail(error.format_message())
     except (ValueError, OSError, ImportError) as error:
         if os.environ.get("DEVOID_DEBUG"):
             raise
-        click.echo(f"devoid: {error}", err=True)
-        sys.exit(2)
+        _fail(str(error))
+
+
+def _fail(message: str, code: int = 2) -> None:
+    from devoid.library.rows import printable
+
+    click.echo(f"devoid: {printable(message)}", err=True)
+    sys.exit(code)

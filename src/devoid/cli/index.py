@@ -1,0 +1,82 @@
+"""`devoid index`"""
+
+import json
+import os
+
+import click
+
+from devoid.cli import notices, options
+from devoid.cli.notices import counted
+from devoid.library import Library, Report, Status
+from devoid.library.rows import printable
+
+
+@click.command("index")
+@click.argument("folder", default=".")
+@options.fast
+@options.exclude
+@click.option("--status", is_flag=True, help="Show what is held and what was skipped, and change nothing.")
+@click.option("--prune", is_flag=True, help="Forget deleted and excluded files.")
+@click.option("--force", is_flag=True, help="Prune even a folder that is unreachable or empty.")
+@options.model
+@options.detector
+@options.as_json
+def command(
+    folder: str,
+    fast: bool,
+    exclude: tuple[str, ...] | None,
+    status: bool,
+    prune: bool,
+    force: bool,
+    model: str | None,
+    detector: str | None,
+    as_json: bool,
+) -> None:
+    """Index the photos and videos in FOLDER that are new or changed."""
+    library = Library(folder, model, detector, exclude)
+    if prune:
+        forgotten = library.prune(force)
+        click.echo(
+            json.dumps({"forgotten": forgotten}) if as_json else f"Forgot {counted(forgotten, 'file')}."
+        )
+    elif status:
+        held = library.status()
+        click.echo(_json(held) if as_json else "\n".join(map(printable, _status_lines(library, held))))
+    else:
+        report = notices.update(library, fast)
+        click.echo(_json(report) if as_json else _summary(report))
+
+
+def _json(result: Report | Status) -> str:
+    skipped = {os.fsdecode(path): cause for path, cause in result.skipped.items()}
+    return json.dumps(vars(result) | {"skipped": skipped})
+
+
+def _summary(report: Report) -> str:
+    line = (
+        f"{report.added:,} added, {report.reused:,} moved or copied, {report.unchanged:,} unchanged, "
+        f"{report.removed:,} removed, {len(report.skipped):,} skipped."
+    )
+    kinds = ", ".join(
+        f"{count:,} {suffix or 'without a suffix'}" for suffix, count in report.other.most_common()
+    )
+    return f"{line} Other files: {printable(kinds)}." if kinds else line
+
+
+def _status_lines(library: Library, held: Status) -> list[str]:
+    path = library.store.path
+    lines = [
+        f"Folder:   {library.folder.path}{' (unreachable or empty)' if held.away else ''}",
+        f"Index:    {path} ({path.stat().st_size / 1e6:,.1f} MB, for all folders)",
+        f"Indexed:  {counted(held.indexed, 'file')}, {held.with_regions:,} with regions, {counted(held.clips, 'video')}",
+        f"Waiting:  {library.waiting():,}",
+        f"Gone:     {held.gone:,}{' (--prune forgets them)' if held.gone else ''}",
+    ]
+    if held.indexed:
+        lines.append(
+            f"Model:    {library.observer.photos.name} ({'' if held.calibrated else 'un'}calibrated)"
+        )
+    if held.with_regions:
+        lines.append(f"Detector: {library.observer.regions.name}")
+    lines += [f"Excluded: {glob}" for glob in held.exclude]
+    return lines + [f"Skipped:  {path}: {cause}" for path, cause in held.skipped.items()]

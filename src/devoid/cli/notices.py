@@ -1,0 +1,69 @@
+"""Progress and notices, all on standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+
+from devoid.library import Library, Report
+from devoid.library.indexing import Progress
+from devoid.library.rows import printable
+
+
+def notice(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_bar(title: str, unit: str = "photo") -> Iterator[Progress]:
+    """A callback of (done, total) that shows the time left, from its first call on."""
+    bars: list[Any] = []
+    with ExitStack() as stack:
+
+        def show(done: int, total: int) -> None:
+            if not bars:
+                from tqdm import tqdm
+
+                pause = 0.2 if sys.stderr.isatty() else 10
+                bar = tqdm(desc=title, total=total, unit=unit, mininterval=pause, smoothing=0.02)
+                bars.append(stack.enter_context(bar))
+            bars[0].update(done - bars[0].n)
+
+        yield show
+
+
+def update(library: Library, fast: bool = False) -> Report:
+    """Index what is new, and name what could not be."""
+    with progress_bar("Indexing") as progress:
+        report = library.update(fast, progress)
+    for path, cause in report.skipped.items():
+        notice(f"Skipped {path}: {cause}")
+    if report.away:
+        notice(f"{library.folder.path} is unreachable or empty, so its index is kept as it was.")
+    elif not report.added + report.reused + report.unchanged:
+        raise ValueError(f"{library.folder.path}: no readable photos or videos in this folder; name another")
+    return report
+
+
+def caveats(library: Library, method: str, updated: bool) -> None:
+    """Say so when answers come from a partial or fast index, or from an uncalibrated model."""
+    held = library.snapshot()
+    if not len(held):
+        return
+    if not updated and (waiting := library.waiting()):
+        notice(f"The index is partial: {counted(waiting, 'file')} not searched. Run without --no-index.")
+    if method != "logic":
+        return
+    if without := int((~held.has_regions).sum()):
+        notice(
+            f"Fast index: no regions for {without:,} of {counted(len(held), 'file')}, so small objects "
+            "are easily missed. `devoid index` adds them."
+        )
+    if not library.observer.calibration(without < len(held)).fitted:
+        notice("These models are uncalibrated: no probabilities and no cut-off. See `devoid calibrate`.")

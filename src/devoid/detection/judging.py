@@ -1,0 +1,75 @@
+"""From evidence to `Detections` for one description. `Detector` and `Library.detect` share it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from devoid.detection.detections import Detections
+from devoid.query import And, Condition, Query, QueryError, Subject
+from devoid.scoring import Calibration, Responses, instances
+from devoid.scoring.odds import sigmoid
+
+UNDECIDED = 0.35  # a subject that fits its conditions with at least this chance is not ruled out
+
+
+def subject_of(query: Query) -> Subject:
+    if query.instance is None:
+        raise QueryError(f"{query.text!r} names nothing to box; add a subject, as in 'door without a handle'")
+    # The detector is asked for the noun alone: the conditions carry the rest.
+    return replace(
+        query.instance, concept=replace(query.instance.concept, text=query.instance.noun, kind="thing")
+    )
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A subject's candidates in some photos, with each condition's features and log-odds."""
+
+    subject: Subject
+    found: instances.Candidates
+    features: Mapping[Condition, np.ndarray]
+    odds: Mapping[Condition, np.ndarray]
+
+    @classmethod
+    def of(cls, responses: Responses, subject: Subject, numbers: Calibration, count: int) -> "Judgement":
+        found = instances.candidates(responses, subject.noun, numbers, count)
+        features = {
+            condition: instances.condition_features(responses, found, subject.noun, condition, numbers)
+            for condition in instances.conditions_of(subject)
+        }
+        return cls(
+            subject,
+            found,
+            features,
+            {c: instances.condition_odds(c, f, numbers) for c, f in features.items()},
+        )
+
+    @property
+    def fit(self) -> np.ndarray:
+        """The probability that each candidate meets the conditions."""
+        return np.exp(instances.satisfied(self.subject, self.odds)) * np.ones_like(self.found.log_p)
+
+    def detections(
+        self, photo: int, text: str, size: tuple[int, int], threshold: float | None, numbers: Calibration
+    ) -> Detections:
+        """One photo's boxes. By default a box needs a likely subject that probably meets the conditions."""
+        there, fit = np.exp(self.found.log_p[photo]), self.fit[photo]
+        shown = {self.subject.noun: there}
+        shown |= {" ".join(filter(None, [c.link, c.target])): sigmoid(z[photo]) for c, z in self.odds.items()}
+        every = Detections(
+            (self.found.boxes[photo] * np.float32(size * 2)).astype(np.float32),
+            (there * fit).astype(np.float32),
+            np.zeros(len(there), np.int64),
+            tuple(dict(zip(shown, row, strict=True)) for row in np.transpose(list(shown.values())).tolist()),
+            (text,),
+            size,
+        )
+        real = there > 1e-3  # the rest repeat a better box, or are nothing
+        kept = every.confidence >= (numbers.threshold if threshold is None else threshold)
+        if threshold is None:
+            kept &= fit > 0.5
+        unsure = (
+            ~kept & (there >= numbers.threshold) & (fit >= UNDECIDED) & (self.subject.conditions != And(()))
+        )
+        return replace(every[kept & real], unsure=every[unsure])

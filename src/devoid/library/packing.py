@@ -1,0 +1,91 @@
+"""Evidence as the bytes that the index holds. docs/index-format.md describes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from devoid.scoring import RegionEvidence
+
+FULL_SCALE = 32767
+
+
+def pack_whole(vectors: np.ndarray) -> bytes:
+    return np.round(vectors * FULL_SCALE).astype("<i2").tobytes()
+
+
+def unpack_whole(codes: np.ndarray) -> np.ndarray:
+    return np.multiply(codes, np.float32(1 / FULL_SCALE), dtype=np.float32)
+
+
+def _layout(count: int, vector_width: int, view_width: int) -> np.dtype:
+    def nibbles(width: int) -> np.dtype:
+        return np.dtype(
+            [("low", "i1", width), ("high", "i1", width), ("codes", "u1", ((count + 1) // 2, width))]
+        )
+
+    return np.dtype(
+        [
+            ("shape", "<u2", 3),
+            ("boxes", "<u2", (count, 4)),
+            ("shift", "<f2", count),
+            ("scale", "<f2", count),
+            ("objectness", "<f2", count),
+            ("vectors", nibbles(vector_width)),
+            ("views", nibbles(view_width)),
+        ]
+    )
+
+
+def pack_regions(regions: RegionEvidence) -> bytes:
+    """One record for each photo or frame. A vector's numbers take 16 levels between that photo's extremes."""
+    vectors, views = np.asarray(regions.vectors), np.asarray(regions.views)
+    shape = vectors.shape[1], vectors.shape[2], views.shape[2]
+    records = np.zeros(len(vectors), _layout(*shape))
+    records["shape"], records["boxes"] = shape, np.round(regions.boxes * 65535)
+    records["shift"], records["scale"], records["objectness"] = (
+        regions.shift,
+        regions.scale,
+        regions.objectness,
+    )
+    for field, values in ((records["vectors"], vectors * 127), (records["views"], views * 127)):
+        low, high = values.min(1, keepdims=True).round(), values.max(1, keepdims=True).round()
+        codes = np.round((values - low) * 15 / np.maximum(high - low, 1)).clip(0, 15).astype(np.uint8)
+        half = field["codes"].shape[1]
+        field["low"], field["high"], field["codes"] = low[:, 0], high[:, 0], codes[:, :half]
+        field["codes"][:, : shape[0] - half] |= codes[:, half:] << 4
+    return records.tobytes()
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """Multiplies like the array that it stands for, without building it."""
+
+    field: np.ndarray
+    count: int
+
+    def __matmul__(self, other: np.ndarray) -> np.ndarray:
+        codes, low = self.field["codes"], self.field["low"].astype(np.float32)
+        step = (self.field["high"] - low) / 15
+        product = np.empty((len(codes), 2 * codes.shape[1], other.shape[1]), np.float32)
+        for start in range(0, len(codes), 8):  # few enough to stay in the processor's cache
+            rows = slice(start, start + 8)
+            levels = np.concatenate([codes[rows] & 15, codes[rows] >> 4], 1).astype(np.float32)
+            if other.shape[1] < self.count:
+                product[rows] = levels @ (step[rows, :, None] * other)
+            else:
+                product[rows] = (levels * step[rows, None]) @ other
+        return (product[:, : self.count] + (low @ other)[:, None]) / 127
+
+
+def unpack_regions(blobs: Sequence[bytes]) -> RegionEvidence:
+    shape = np.frombuffer(blobs[0], "<u2", 3).tolist()
+    records = np.frombuffer(b"".join(blobs), _layout(*shape))
+    return RegionEvidence(
+        _Packed(records["vectors"], shape[0]),
+        _Packed(records["views"], shape[0]),
+        records["shift"].astype(np.float32),
+        records["scale"].astype(np.float32),
+        records["objectness"].astype(np.float32),
+        records["boxes"] / np.float32(65535),
+    )

@@ -1,0 +1,52 @@
+"""Run the logic over a snapshot: every file, or a shortlist where there are too many."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from devoid.detection.observer import Observer
+from devoid.library.snapshot import Snapshot
+from devoid.models.runtime import in_parallel
+from devoid.query import Node
+from devoid.scoring import Evidence, Responses, logic
+
+
+class Scorer:
+    """The log-odds that some trees need, for any files of one snapshot."""
+
+    def __init__(self, snapshot: Snapshot, observer: Observer, trees: Sequence[Node]) -> None:
+        regions = bool(snapshot.has_regions.any())
+        self.snapshot = snapshot
+        self.numbers = observer.calibration(regions)
+        self.probes = observer.probes(trees, self.numbers, regions)
+        self.keys = list(dict.fromkeys(key for tree in trees for key in logic.needs(tree)))
+
+    def by_frame(self, evidence: Evidence) -> dict[Hashable, np.ndarray]:
+        return logic.measure(Responses(evidence, self.probes), self.keys, self.numbers)
+
+    def odds(self, files: np.ndarray) -> dict[Hashable, np.ndarray]:
+        """Each key's log-odds by file. A clip shows what any frame shows, so "no X" holds throughout."""
+
+        def measure(places: np.ndarray) -> np.ndarray:
+            odds, counts = (
+                self.by_frame(self.snapshot.evidence(files[places])),
+                self.snapshot.counts[files[places]],
+            )
+            return np.maximum.reduceat([odds[key] for key in self.keys], np.cumsum(counts) - counts, axis=1)
+
+        table, chunks = np.empty((len(self.keys), len(files)), np.float32), self.snapshot.chunks(files)
+        for places, values in zip(chunks, in_parallel(measure, chunks), strict=True):
+            table[:, places] = values
+        return dict(zip(self.keys, table, strict=True))
+
+    def shortlist(
+        self, tree: Node, bonus: np.ndarray, top: int
+    ) -> tuple[np.ndarray, dict[Hashable, np.ndarray]]:
+        """The files that may hold the `top` best, with their exact log-odds."""
+        files = np.arange(len(self.snapshot))
+        return files, self.odds(files)
+
+    def moment(self, tree: Node, file: int) -> float:
+        """The time of a clip's best frame."""
+        odds = self.by_frame(self.snapshot.evidence(np.array([file])))
+        return float(self.snapshot.times[file][logic.rank(tree, odds, self.numbers).argmax()])

@@ -1,0 +1,69 @@
+"""Every test gets an index of its own. Compiled models stay in the user's cache, since they take a while."""
+
+import shutil
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+import devoid
+
+SAMPLES = ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg")
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """A folder of scikit-image's openly licensed photos. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("samples")
+    for name in SAMPLES:
+        shutil.copyfile(Path(str(files("skimage"))) / "data" / name, folder / name)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def index_dir(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("index")
+    monkeypatch.setenv("DEVOID_INDEX_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def _indexed(samples, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("indexed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DEVOID_INDEX_DIR", str(folder))
+        library = devoid.Library(samples)
+        library.update()
+    return folder, library.observer
+
+
+@pytest.fixture
+def open_library(_indexed, index_dir):
+    """Opens any folder with the default models already loaded. Copies of the samples cost nothing to index."""
+    shutil.copytree(_indexed[0], index_dir, dirs_exist_ok=True)
+
+    def open_(folder, **options):
+        library = devoid.Library(folder, **options)
+        library.observer = _indexed[1]
+        return library
+
+    return open_
+
+
+@pytest.fixture
+def library(open_library, samples):
+    """The samples, indexed with the real default models."""
+    return open_library(samples)
+
+
+@pytest.fixture
+def run():
+    """Runs `devoid ARGS...` as a user would."""
+
+    def run_(*args, **options):
+        command = [sys.executable, "-m", "devoid", *map(str, args)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run_
