@@ -27,9 +27,12 @@ class Detections:
     size: tuple[int, int] = (0, 0)
     unsure: Detections | None = None
     time: float | None = None  # of the frame, in a video
+    accepted: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # by the default threshold
 
     def __post_init__(self) -> None:
         count = len(self.xyxy)
+        if not len(self.accepted):
+            object.__setattr__(self, "accepted", np.ones(count, bool))
         shapes = self.xyxy.shape, self.confidence.shape, self.class_id.shape, len(self.reasons)
         if shapes != ((count, 4), (count,), (count,), count):
             raise ValueError(f"xyxy, confidence, class_id and reasons do not line up: {shapes}")
@@ -45,6 +48,7 @@ class Detections:
             xyxy=self.xyxy[rows],
             confidence=self.confidence[rows],
             class_id=self.class_id[rows],
+            accepted=self.accepted[rows],
             reasons=tuple(self.reasons[row] for row in rows),
         )
 
@@ -60,6 +64,7 @@ class Detections:
             tuple(text for part in parts for text in part.texts),
             parts[0].size,
             cls.from_each(unsure) if len(unsure) == len(parts) else None,
+            accepted=np.concatenate([part.accepted for part in parts]),
         )
         return joined[np.argsort(-joined.confidence, kind="stable")]
 

@@ -52,7 +52,7 @@ class Detector:
                         np.zeros(len(best), int),
                         ({},) * len(best),
                         (query.text,),
-                        size,
+                        size, accepted=sigmoid(z[best]) >= 0.1,
                     )
                 )
             return Detections.from_each(parts)

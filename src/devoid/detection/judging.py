@@ -64,11 +64,10 @@ class Judgement:
             tuple(dict(zip(shown, row, strict=True)) for row in np.transpose(list(shown.values())).tolist()),
             (text,),
             size,
+            accepted=(there * fit >= numbers.threshold) & (fit > 0.5),
         )
         real = there > 1e-3  # the rest repeat a better box, or are nothing
-        kept = every.confidence >= (numbers.threshold if threshold is None else threshold)
-        if threshold is None:
-            kept &= fit > 0.5
+        kept = every.accepted if threshold is None else every.confidence >= threshold
         unsure = (
             ~kept & (there >= numbers.threshold) & (fit >= UNDECIDED) & (self.subject.conditions != And(()))
         )
