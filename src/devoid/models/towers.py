@@ -51,14 +51,20 @@ def load_pretrained(kind: Any, checkpoint: Checkpoint, **options: Any) -> Any:
         raise ModelError(f"model {checkpoint.name!r} does not load: {cause}") from error
 
 
+def load_model(kind: Any, checkpoint: Checkpoint, dtype: str = "float32") -> Any:
+    """A model with all its weights. transformers would fill any gaps with random numbers."""
+    model, report = load_pretrained(kind, checkpoint, dtype=dtype, output_loading_info=True)
+    if report["missing_keys"]:
+        raise ModelError(f"model {checkpoint.name!r} lacks weights such as {min(report['missing_keys'])}")
+    return model
+
+
 def load_towers(checkpoint: Checkpoint) -> Towers:
     if checkpoint.architecture:
         return _open_clip(checkpoint)
     detects = checkpoint.family in ("owlvit", "owlv2")
     kind = transformers.AutoModelForZeroShotObjectDetection if detects else transformers.AutoModel
-    model, report = load_pretrained(kind, checkpoint, dtype=torch.float32, output_loading_info=True)
-    if report["missing_keys"]:
-        raise ModelError(f"model {checkpoint.name!r} lacks weights such as {min(report['missing_keys'])}")
+    model = load_model(kind, checkpoint)
     processor = load_pretrained(transformers.AutoProcessor, checkpoint, backend="pil")
     return (_owl if detects else _dual)(model, processor)
 
