@@ -16,6 +16,11 @@ class Folder:
         self.prefix = os.fsencode(self.path.as_posix()).rstrip(b"/") + b"/"
         self.bounds = under(self.prefix)
 
+    def resolve(self, file: Path) -> Path:
+        """A file inside the folder, however its path is spelt, as the index spells it."""
+        top = next((p for p in Path(file).absolute().parents if Path(os.path.realpath(p)) == self.path), None)
+        return self.path / Path(file).absolute().relative_to(top) if top else Path(file)
+
     def set_exclude(self, db: sqlite3.Connection, exclude: Sequence[str]) -> None:
         globs = [glob for glob in relative_globs(self.path, exclude) if glob]
         if globs != self._rules(db).get(self.prefix, []):
