@@ -7,9 +7,8 @@ import torch
 import transformers as tf
 from tokenizers.pre_tokenizers import ByteLevel
 
-WORDS = (
-    ["a", "the", "not", "no", "with", "without", "and", "is", "that", "person", "man", "cat", "dog", "hat", "helmet", "red", "wearing", "sitting", "photo", "of"]
-)
+WORDS = ("a", "the", "not", "no", "with", "without", "and", "is", "that", "photo", "of")
+WORDS += ("person", "man", "cat", "dog", "hat", "helmet", "red", "wearing", "sitting")
 _BYTES = sorted(ByteLevel.alphabet())
 _LAYERS = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 _CHAT = (
@@ -136,7 +135,7 @@ def owlv2(folder):
 
 
 def open_clip(folder):
-    """Registers the architecture `tiny` with open_clip, in this process alone."""
+    """The architecture `tiny` is known to this process alone, so export it here and not in a subprocess."""
     import open_clip
 
     config = {
