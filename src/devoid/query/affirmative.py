@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from . import lexicon as lex
 from .frames import BREAKS
 from .phrases import concept, name_start, names, noun_end
 from .scopes import Negation
-from .tokens import Token, Tokens, join
+from .tokens import Token, Tokens, article, join
 from .tree import Concept, Span
 
 
@@ -33,16 +34,18 @@ def remainder(tokens: Tokens, negations: Sequence[Negation]) -> Tokens:
             gap = True
             continue
         loose = token.tag in BREAKS or token.tag == "rel" or (gap and token.tag == "be")
-        if not kept and (token.tag in BREAKS and token.word not in "([" or (gap and loose)):
+        if not kept and ((token.tag in BREAKS and token.word not in "([") or (gap and loose)):
             continue
         if gap and token.tag in BREAKS and kept.tag(len(kept) - 1) in BREAKS:
             if kept[-1].tag == "stop" or (token.tag == "comma" and kept[-1].tag != "comma"):
                 continue
             kept.pop()
+        if gap and kept.word(len(kept) - 1) in ("a", "an"):
+            kept[-1] = replace(kept[-1], word=article(token.word))
         kept.append(token)
         gap = gap and token.tag in BREAKS
     while kept and (
-        kept[-1].tag in BREAKS and not _closes_bracket(kept) or (gap and kept[-1].tag in ("rel", "det"))
+        (kept[-1].tag in BREAKS and not _closes_bracket(kept)) or (gap and kept[-1].tag in ("rel", "det"))
     ):
         kept.pop()
     return kept if any(token.tag not in ("det", "pron", "be", "adv", "prep") for token in kept) else Tokens()

@@ -37,7 +37,7 @@ def _place_end(tokens: Tokens, i: int) -> int:
     """ "In this image", "in sight", "part of the scene"."""
     j = i + (tokens.word(i) == "a" and tokens.word(i + 1) == "part")
     j += tokens.word(j) == "part"
-    if tokens.word(j) not in ("in", "within", "from", "throughout", "inside", "on") and not (
+    if tokens.word(j) not in ("in", "within", "from", "throughout", "inside", "outside", "on") and not (
         tokens.word(j) == "of" and (j > i or tokens.word(j + 1) == "this")
     ):
         return i
@@ -60,8 +60,12 @@ def _intro_end(tokens: Tokens, i: int, framed: bool) -> int:
     word = tokens.word(i)
     if word in lex.REQUESTS:
         return i + 1
-    if word in ("there", "here") and tokens.tag(i + 1) in ("be", "aux", "verb"):
-        return tokens.skip(i + 2, "be", "adv") if tokens.tag(i + 1) != "verb" else _after_to_be(tokens, i + 2)
+    if word == "in" and tokens.word(i + 1) in ("a", "an") and tokens.word(i + 2) in lex.PICTURES:
+        j = tokens.skip(i + 3, "rel", "adv", "aux")  # "in a photo that lacks"
+        if tokens.tag(j) in _CUES or tokens.word(j) == "where":
+            return i + 3
+    if word in ("there", "here") and tokens.tag(j := tokens.skip(i + 1, "adv")) in ("be", "aux", "verb"):
+        return tokens.skip(j + 1, "be", "adv") if tokens.tag(j) != "verb" else _after_to_be(tokens, j + 1)
     if word in lex.PICTURES and tokens.tag(i - 1) == "noun" and word.endswith("s"):  # "beach photos"
         first = tokens.skip(i - 1, "noun", "adj", "det", step=-1)
         leads = tokens.frame(first) == "intro" or tokens.frame(first + 1) == "intro" or first < 0
@@ -150,15 +154,24 @@ def _presence_end(tokens: Tokens, i: int, framed: bool) -> int:
     word, after = tokens.word(j), tokens.tag(j + 1)
     ends = after in BREAKS or after in _CUES or _place_end(tokens, j + 1) > j + 1
     if word in lex.APPEAR:
-        return j + 1 if ends or after in ("prep", "adv") and tokens.word(j + 1) != "to" else i
+        if tokens.word(j + 1) == "here":
+            return j + 2
+        return j + 1 if ends or (after in ("prep", "adv") and tokens.word(j + 1) != "to") else i
     if word in lex.PRESENT and tokens.word(j + 1) != "by":
         if any(token.tag in ("be", "not") for token in tokens[i:j]):
-            return i if after == "noun" and tokens.tag(j - 1) == "not" else j + 1
+            attributive = after == "noun" and tokens.tag(j - 1) == "not"
+            return (
+                i
+                if attributive
+                else j + 1 + (tokens.word(j + 1) in ("here", "throughout") and tokens.tag(j + 2) in BREAKS)
+            )
         if _opens_clause(tokens, i) and (ends or after == "be" or tokens.word(j + 1) == "here"):
             end = j + 1 + (tokens.word(j + 1) == "here")  # "pictured here is a dog"
             end = _place_end(tokens, end)
             return end + 1 if tokens.tag(end) == "be" else i
-        trailing = tokens.tag(i - 1) == "noun" and ends and (framed or word != "present")
+        negated = tokens.tag(tokens.skip(i - 1, "noun", "adj", "det", "or", step=-1)) in _CUES
+        gift = word == "present" and not framed and not negated
+        trailing = tokens.tag(i - 1) in ("noun", "nobody") and ends and not gift
         return j + 1 if trailing or (word == "visible" and tokens.tag(i - 1) in ("det", "no")) else i
     if tokens.tag(i) == "be" and (_place_end(tokens, j) > j or (word in ("here", "there") and ends)):
         return j + (word in ("here", "there"))

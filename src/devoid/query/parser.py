@@ -105,7 +105,7 @@ def _photo_reading(wanted: list[Part], negations: list[Negation], hosted: list[N
 
 def _affirmative(tokens: Tokens, kept: Tokens, negations: list[Negation]) -> str:
     """The kept words, and what a double negation affirms: "not without a hat" leaves "with a hat"."""
-    words = list(kept)
+    words = [(token.start, token) for token in kept]
     for negation in negations:
         if len(negation.cues) % 2 == 0:
             said = " or ".join(p.wording if negation.attached or kept else p.target for p in negation.denied)
@@ -114,8 +114,8 @@ def _affirmative(tokens: Tokens, kept: Tokens, negations: list[Negation]) -> str
                 if negation.denied[0].attributive and not negation.attributive and kept
                 else said
             )
-            words.append(Token(said, tokens[negation.start].start + 1, tokens[negation.start].start))
-    return join(sorted(words, key=lambda token: token.start))
+            words.append((tokens[negation.start].start, Token(said, -2, -1)))  # it touches no other token
+    return join(token for _, token in sorted(words, key=lambda placed: placed[0]))
 
 
 def _marks(text: str, tokens: Tokens, tree: Node, negations: list[Negation]) -> tuple[Mark, ...]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from . import lexicon as lex
 from .tagging import gerund, is_person, is_plural, lemma
-from .tokens import Tokens, article
+from .tokens import REACH, Tokens, article
 from .tree import Concept, Condition, Span
 
 Kind = Literal["part", "worn", "held", "on", "relation", "state"]
@@ -31,7 +31,7 @@ class Predicate:
 
     def alone(self) -> Concept:
         """The same words as something that a whole photo shows."""
-        if self.kind == "state" and self.target not in lex.MEDIA and not self.wording.startswith("that is"):
+        if self.kind == "state" and self.target not in lex.MEDIA and not self.wording.startswith("that "):
             return Concept(self.target, self.span, "style" if self.attributive else "caption")
         return concept(self.target, self.span)
 
@@ -75,7 +75,7 @@ def adjectives_end(tokens: Tokens, i: int) -> int:
     while True:
         j = end + (end > i and tokens.tag(end) in ("and", "or", "comma"))
         j = tokens.skip(j, "adv")
-        if tokens.tag(j) != "adj" or tokens.frame(j) not in ("", "presence"):
+        if j > i + REACH or tokens.tag(j) != "adj" or tokens.frame(j) not in ("", "presence"):
             return end
         end = j + 1
 
@@ -88,7 +88,7 @@ def noun_end(tokens: Tokens, i: int) -> int:
         k = adjectives_end(tokens, j)
         if tokens.tag(k) != "noun" or tokens.frame(k):
             plain = tokens.skip(j, "adj")  # "in red", "the other one"
-            return end if end > i else plain if plain > j or tokens.tag(j - 1) == "num" and j > i else i
+            return end if end > i else plain if plain > j or (tokens.tag(j - 1) == "num" and j > i) else i
         while not tokens.frame(k) and (
             tokens.tag(k) == "noun" or (tokens.tag(k) == "adj" and tokens.tag(k + 1) == "noun")
         ):
@@ -101,7 +101,8 @@ def noun_end(tokens: Tokens, i: int) -> int:
 
 
 def _starts_afresh(tokens: Tokens, i: int) -> bool:
-    return tokens.word(i) in lex.PRESENT and tokens.word(i + 1) != "box" or tokens.word(i) in lex.IDIOMS
+    word = tokens.word(i)
+    return word in lex.IDIOMS or (word in lex.PRESENT and word != "present")
 
 
 def name_start(tokens: Tokens, start: int, end: int) -> int:
@@ -174,6 +175,13 @@ def possessions(tokens: Tokens, items: list[tuple[int, int]], kind: Kind) -> tup
     """What a subject has, with the words that say where: "a hat on", "a cup in her hand", "a cat on it"."""
     found = [having(name, span, kind) for item in items for name, span in names(tokens, *item)]
     end = items[-1][1]
+    posed = tokens.tag(end) in ("adj", "done") or tokens.word(end) in ("up", "down")
+    posed &= not tokens.frame(end) and tokens.word(end) not in lex.PRESENT and len(found) == 1
+    if posed and tokens.tag(end + 1) in ("stop", "comma", "and", "but"):  # "with its mouth open"
+        words = f"with {tokens.text(items[0][0], end + 1)}"
+        start = name_start(tokens, *items[0])
+        pose = state(words, tokens.span(start, end + 1), attributive=False)
+        return [replace(pose, target=tokens.text(start, end + 1))], end + 1
     j = tokens.skip(end, "be")
     verb = lemma(tokens.word(j)) if tokens.tag(j) in ("ing", "done") else ""
     j += bool(verb)
@@ -215,6 +223,9 @@ def predicates(tokens: Tokens, i: int) -> tuple[list[Predicate], int]:
     if tag in ("ing", "verb", "done"):
         return _action(tokens, i)
     end = noun_end(tokens, i)
+    one = tokens.skip(first := tokens.skip(i, "det"), "adj")
+    if one > first and tokens.word(one) in ("one", "ones"):  # "the red ones"
+        return [state(tokens.text(first, one), tokens.span(first, one), attributive=True)], one + 1
     if tag in ("det", "num", "noun") or (end > i and tokens.tag(end - 1) == "noun"):
         items = noun_list(tokens, i)
         found = [_identity(name, span) for item in items for name, span in names(tokens, *item)]
@@ -224,13 +235,14 @@ def predicates(tokens: Tokens, i: int) -> tuple[list[Predicate], int]:
         return [], i
     if tokens.tag(end) == "and" and word in lex.COLOURS and tokens.word(end + 1) in lex.COLOURS:
         end += 2
+    i += word in ("too", "so") and end > i + 1
     return [state(tokens.text(i, end), tokens.span(i, end), attributive=True)], end
 
 
 def _identity(name: str, span: Span) -> Predicate:
     if name in lex.MEDIA:
         return state(name, span, attributive=True)
-    return Predicate("state", "", name, f"that is {indefinite(name)}", span)
+    return Predicate("state", "", name, f"that {'are' if is_plural(name) else 'is'} {indefinite(name)}", span)
 
 
 def _located(tokens: Tokens, i: int, preposition: int, verb: str = "") -> tuple[list[Predicate], int]:
@@ -259,10 +271,14 @@ def _located(tokens: Tokens, i: int, preposition: int, verb: str = "") -> tuple[
 def _action(tokens: Tokens, i: int) -> tuple[list[Predicate], int]:
     word, base = tokens.word(i), lemma(tokens.word(i))
     verb = gerund(word) if tokens.tag(i) == "verb" else word
-    linked = tokens.tag(i + 1) == "prep" and not tokens.frame(i + 1) and tokens.word(i + 1) != "with"
-    start = tokens.skip(i + 1, "prep") if linked or word.endswith("ed") and not tokens.frame(i + 1) else i + 1
+    linked = tokens.tag(i + 1) == "prep" and not tokens.frame(i + 1)
+    if tokens.word(i + 1) == "with":  # "playing with a ball" is one action, and "smiling with a hat" is not
+        linked = tokens.tag(i) == "done" or base not in lex.PLAIN_VERBS or base in ("play", "talk")
+    start = tokens.skip(i + 1, "prep") if linked else i + 1
     end = noun_end(tokens, start)
-    if end > start and (base in lex.POSTURES and linked or base in lex.CONTACT and tokens.tag(i) != "done"):
+    if end > start and (
+        (base in lex.POSTURES and linked) or (base in lex.CONTACT and tokens.tag(i) != "done")
+    ):
         return _located(tokens, i, i + 1, verb)
     if end == start:
         end += tokens.tag(start) == "pron" or tokens.word(start) in ("away", "alone", "together")
@@ -273,6 +289,9 @@ def _action(tokens: Tokens, i: int) -> tuple[list[Predicate], int]:
 def head_start(tokens: Tokens, start: int, end: int) -> int:
     """Where the noun of a noun phrase starts, past determiners, numbers and properties."""
     i = tokens.skip(name_start(tokens, start, end), "det", "num")
+    group = tokens.skip(i, "adj")
+    if tokens.word(group) in lex.GROUPS and tokens.word(group + 1) == "of" and group + 2 < end:
+        i = tokens.skip(group + 2, "det", "num")
     head = adjectives_end(tokens, i)
     for j in range(i, min(head, end - 1)):  # in "fishing net" and "racing car" the verb names a kind
         word = tokens.word(j)

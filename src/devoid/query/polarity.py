@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from . import lexicon as lex
 from .parser import analyse, parse
 from .phrases import indefinite, noun_end, verb_kind
@@ -48,21 +50,27 @@ def _affirm(text: str, t: Tokens, negation: Negation) -> str | None:
     if kind == "suffix":
         own = i - (word == "free")
         if not negation.attributive:
-            return _splice(text, t[own].start, end, first.wording)
+            lead = next(j for j, token in enumerate(t) if token.end > first.span.start) - 1
+            if t.tag(lead) != "be":
+                return _splice(text, first.span.start, end, first.wording)
+            verb = "have" if t.word(lead) == "are" else "has"
+            return _splice(text, t[lead].start, end, f" {verb} {indefinite(first.target)}")
         stop = noun_end(t, negation.end)
         return _reword(text, t, own, stop, f"{text[t[negation.end].start : t[stop - 1].end]} {first.wording}")
     if t.word(i - 1) == "but" and t.tag(i) in ("no", "not"):
         text = text[: t[i - 1].start] + "and" + text[t[i - 1].end :]
-    if word == "n't" or (word == "not" and t.word(i - 1) == "can"):
-        text = _splice(text, t[i - 1].start, end, t.word(i - 1).ljust(end - t[i - 1].start))
     if t.tag(i) in ("not", "adv"):
         if t.word(i + 2) == "any" or t.word(i + 1) == "any":
             any_ = t[i + 1 + (t.word(i + 2) == "any")]
             text = text[: any_.start] + indefinite(first.target).removesuffix(first.target) + text[any_.end :]
+        if word == "n't" and t.word(i - 1) in ("can", "will"):
+            return _splice(text, t[i - 1].start, end, t.word(i - 1))
         return _splice(text, start, end, "").replace(" .", ".")
     if t.tag(i) == "absent" or (word in ("missing", "lacking") and first.span.start < start):
         rest = text[end:].replace(" from ", " in ", 1)
         return text[:start] + ("somewhere" if word == "nowhere" else "present") + rest
+    if word == "missing" and t.word(i - 1) in (*lex.ARTICLES, "with"):
+        return _reword(text, t, i, i + 2, t.word(i + 1))
     if t.tag(i) == "nobody":
         return _splice(text, start, end, "something" if word == "nothing" else "someone")
     if t.tag(i) == "no":
@@ -195,8 +203,6 @@ def _subject_clauses(subject: Subject, flipped: Span) -> list[tuple[str, bool]]:
         elif wording.startswith("with "):
             lacks.append(wording.replace("with", "without", 1))
         else:
-            lacks.append(
-                wording.replace("that is", "that is not", 1) if "that is" in wording else f"not {wording}"
-            )
+            lacks.append(re.sub(r"^(that (?:is|are) )?", r"\1not ", wording))
     said = " and ".join(has + lacks)
     return [(f"{subject.concept.text} {said}".strip(), True), *beside]

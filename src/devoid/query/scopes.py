@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from . import lexicon as lex
 from .frames import BREAKS
@@ -19,12 +19,12 @@ from .phrases import (
     verb_kind,
 )
 from .signals import Cue, affix_cue, word_cue
+from .surroundings import NOMINAL, Surroundings
 from .tagging import is_person, is_plural, lemma
 from .tokens import Tokens
 from .tree import Span
 
 _FINITE = ("be", "aux", "have", "verb")
-_NOMINAL = ("det", "num", "adj", "noun", "poss")
 
 
 @dataclass
@@ -49,21 +49,20 @@ class Negation:
         self.scope = Span(min(p.span.start for p in self.denied), max(p.span.end for p in self.denied))
 
 
-class Scopes:
+class Scopes(Surroundings):
     """One pass over the tokens. No rule looks back past the negation before, which keeps it linear."""
 
     def __init__(self, tokens: Tokens) -> None:
-        self.tokens = tokens
+        super().__init__(tokens)
         self.found: list[Negation] = []
-        self.floor = 0
-        self.subject = False  # an affirmative noun has been seen
         i = 0
         while i < len(tokens):
             if negation := self._stacked(i):
                 self._add(negation)
                 i = self.floor = max(negation.end, i + 1)
             else:
-                self.subject |= tokens.tag(i) in ("noun", "num") and not tokens.frame(i)
+                if not self.subject and tokens.tag(i) in ("noun", "num") and not tokens.frame(i):
+                    self.first_noun = i
                 i += 1
 
     def _add(self, negation: Negation) -> None:
@@ -90,11 +89,19 @@ class Scopes:
         if outer:
             for token in t[i:j]:  # the inner rule then sees them as glue
                 token.tag = "adv" if token.tag == "not" else token.tag
-        negation = self._single(j)
+        negation = self._single(j) or self._next_word(j)
         if negation:
             negation.cues[:0] = outer
             negation.start = min(negation.start, i)
         return negation
+
+    def _next_word(self, i: int) -> Negation | None:
+        """A cue that no rule can read still negates the word after it: "without me"."""
+        t = self.tokens
+        if t.tag(i) not in ("no", "not", "without") or t.tag(i + 1) in (*BREAKS, "no", "without", "nobody"):
+            return None
+        j = i + 1 + (t.tag(i + 1) == "det" and t.tag(i + 2) not in BREAKS)
+        return Negation([word_cue(t, i)], [having(t.word(j), t.span(j, j + 1))], self.glue(i), j + 1)
 
     def _single(self, i: int) -> Negation | None:
         t, tag = self.tokens, self.tokens.tag(i)
@@ -120,68 +127,13 @@ class Scopes:
             return self._modifier(*affix, i, i + 1)
         return None
 
-    # The words around a negation
-
-    def _glue(self, i: int) -> int:
-        """Where the words that only lead up to the cue at `i` start: ", but there is", "who is"."""
-        t = self.tokens
-        while i > self.floor and (
-            t.tag(i - 1) in ("be", "aux", "have", "adv")
-            or t.frame(i - 1) in ("intro", "aside")
-            or (t.word(i - 1) in ("it", "they", "he", "she") and t.tag(i - 2) in BREAKS)
-        ):
-            i -= 1
-        i -= i > self.floor and t.tag(i - 1) == "rel"
-        while i > self.floor and (t.tag(i - 1) in ("comma", "but", "and") or t.frame(i - 1) == "aside"):
-            i -= 1
-        return i
-
-    def _has_subject(self, start: int) -> bool:
-        return self.subject and self.tokens.tag(start - 1) != "stop"
-
-    def _whereabouts_end(self, i: int) -> int:
-        """The end of "in sight", "to be seen", "anywhere in the background" and the like."""
-        t = self.tokens
-        while True:
-            j = i
-            if t.word(j) in ("in", "on", "within", "at"):
-                j = t.skip(j + 1, "det")
-                j += t.word(j) in lex.PICTURE_ADJECTIVES or t.word(j) == "close"
-            loose = t.word(j) in lex.WHEREABOUTS or (j == i and t.word(j) in lex.PRESENT)
-            if t.frame(i) in ("presence", "place") and t.tag(i) != "not":
-                i += 1
-            elif loose and t.frame(j) != "intro" and t.word(j + 1) != "of" and noun_end(t, j + 1) == j + 1:
-                i = j + 1
-            else:
-                return i
-
-    def _clause_end(self, i: int) -> int:
-        """Where a clause that only says that something is absent ends."""
-        t = self.tokens
-        i = self._whereabouts_end(i)
-        if t.word(i - 1) == "of":  # "no car in this photo of a beach"
-            return i
-        j = t.skip(i, "be")
-        if t.tag(j) == "prep" and not self.subject and noun_end(t, j + 1) > j + 1:
-            return j + 1  # "no people on the beach" asks for a beach
-        if t.tag(i) in _NOMINAL and not t.frame(i):
-            return i
-        while (
-            t.tag(i) not in (*BREAKS, "rel", "no", "not", "without", "except", "nobody")
-            and t.frame(i) != "intro"
-        ):
-            if t.word(i) == "with" and t.tag(i + 1) == "no":
-                break
-            i += 1
-        return i
-
     # One rule for each shape of negation
 
     def _nominal(self, i: int, first: int, link: Kind | None = None) -> Negation | None:
         """A cue before noun phrases: "no cars", "without a hat or gloves", "nobody"."""
         t, cues = self.tokens, [word_cue(self.tokens, i)]
         first += t.word(first) in ("(", ":", "even", "for")
-        if t.word(first) in ("shortage", "dearth", "lack of", "absence of", *lex.SHORTAGE):
+        if t.word(first) in ("lack of", "absence of", *lex.SHORTAGE):
             cues.append(word_cue(t, first))
             first += 1
         if t.tag(i) == "nobody":
@@ -192,35 +144,45 @@ class Scopes:
             items = noun_list(t, first, after_no=t.tag(i) == "no")
         if not items:
             return None
+        if t.tag(i) != "no" and not self.subject and t.word(items[0][1]) == "," and t.tag(first) == "det":
+            items = items[:1] if t.tag(items[-1][1]) != "stop" else items  # "without a hat, a man and ..."
         lead = t.skip(i - 1, "adv", step=-1)
-        while t.word(i).endswith(" of") and lead >= self.floor and t.tag(lead) in ("det", "adj", "adv"):
+        noun_like = t.word(i) in ("lack of", "absence of", "missing")
+        while noun_like and lead >= self.floor and t.tag(lead) in ("det", "adj", "adv"):
             lead -= 1  # "with a complete lack of"
+        lead -= t.word(i) == "absence of" and t.word(lead) == "in"
         governed = lead >= self.floor and not t.frame(lead) and verb_kind(t.word(lead))
         if t.tag(i) == "without" and t.word(lead) not in ("with", "has", "have"):
             governed = None
-        kind = link or governed or (self._shared_link(lead) if t.tag(i) in ("no", "nobody") else None)
-        start = self._glue(lead if governed else lead + 1)
+        shares = t.tag(i) in ("no", "not", "without") or (
+            t.tag(i) == "nobody" and t.tag(i + 1) not in _FINITE
+        )
+        shared = self._shared_link(lead) if shares else None
+        if shared == "part" and (t.tag(i) == "not" or (t.word(lead) == "but" and t.tag(i) != "without")):
+            shared = None  # "with a garden but no cars" may be about the photo
+        kind = link or governed or shared
+        start = self.glue(lead if governed else lead + 1)
         denied, end = possessions(t, items, kind or "part")
         end += t.word(end) == ")" and t.word(items[0][0] - 1) == "("
 
         glue = t[start:i]
         aloof = any(token.frame == "intro" or token.word in ("but", "where", "while") for token in glue)
         placed = denied[0].kind != "part" or end > items[-1][1]
-        loose = self._whereabouts_end(end) > end
-        attached = bool(kind or t.tag(i) == "without" or placed) and self._has_subject(start)
-        if t.tag(i) == "except" or (denied[0].kind in ("part", "on") and (loose or aloof) and not placed):
+        loose = self.whereabouts_end(end) > end
+        attached = bool(kind or t.tag(i) == "without" or placed) and self.has_subject(start)
+        of_photo = loose or (aloof and not shared) or (t.tag(start) == "comma" and governed)
+        if t.tag(i) == "except" or (of_photo and not placed) or any(token.frame == "intro" for token in glue):
             attached = False
-        elif any(token.frame == "intro" for token in glue) or (
-            t.tag(start) == "comma" and not placed and governed
-        ):
-            attached = False
-        if not attached:
+        doing = t.tag(i) == "nobody" and t.tag(end) == "ing" and lemma(t.word(end)) not in lex.POSTURES
+        if not attached or doing:
             return self._free_standing(cues, denied, start, end, items)
         relative = any(token.tag == "rel" for token in glue)
-        negation = Negation(cues, denied, start, self._whereabouts_end(end), True, placed or relative)
-        if governed and t.tag(end) in ("and", "comma", "but") and noun_end(t, end + 1) > end + 1:
-            if t.tag(end) != "comma" and t.tag(start) not in BREAKS:
+        negation = Negation(cues, denied, start, self.whereabouts_end(end), True, placed or relative)
+        if t.tag(end) in ("and", "but") and t.tag(start) not in BREAKS:
+            if governed and noun_end(t, end + 1) > end + 1:
                 negation.start, negation.end = lead + 1, end + 1  # "with no shirt and a beard" keeps "with"
+            elif t.tag(end + 1) in ("prep", "ing"):
+                negation.end = end + 1
         return negation
 
     def _free_standing(
@@ -235,18 +197,17 @@ class Scopes:
         if doing and len(denied) == 1 and (nobody or (is_person(denied[0].target) and verb_kind(t.word(j)))):
             said, stop = predicates(t, j)  # "nobody is smiling" leaves people in
             span = Span(denied[0].span.start, t[stop - 1].end)
-            denied = [state(p.of(denied[0].target).phrase, span, False) for p in said]
+            denied = [state(p.of(denied[0].target).phrase, span, False) for p in said] or denied
             end = stop
         terse = cues[0].kind == "minus" or (t.tag(items[0][0] - 1) in ("without", "except") and self.subject)
-        return Negation(cues, denied, start, self._whereabouts_end(end) if terse else self._clause_end(end))
+        return Negation(cues, denied, start, self.whereabouts_end(end) if terse else self.clause_end(end))
 
     def _shared_link(self, i: int) -> Kind | None:
         """The "with" or "wearing" that governs "no shoes" in "with a hat and no shoes"."""
         t = self.tokens
         if t.tag(i) not in ("and", "comma") and t.word(i) != "but":
             return None
-        but = t.word(i) == "but"
-        while i >= self.floor and (t.tag(i) in (*_NOMINAL, "and", "comma") or t.word(i) in ("of", "but")):
+        while i >= self.floor and (t.tag(i) in (*NOMINAL, "and", "comma") or t.word(i) in ("of", "but")):
             i -= 1
         if i < self.floor:
             last = self.found[-1] if self.found else None
@@ -259,14 +220,13 @@ class Scopes:
                 if t.word(i) == "in" and is_person(t.word(i - 1))
                 else verb_kind(t.word(i))
             )
-        return kind if kind in ("worn", "held") or (kind == "part" and not but) else None
+        return kind if kind in ("worn", "held", "part") else None
 
     def _not(self, i: int) -> Negation | None:
         t = self.tokens
         j = i + 1
         while (
-            t.tag(j) in ("be", "adv")
-            and not (t.word(j) in lex.DEGREES)
+            (t.tag(j) in ("be", "adv") and t.word(j) not in lex.DEGREES)
             or t.word(j) in ("(", ":")
             or (t.word(j) == "to" and t.tag(j + 1) in ("be", "verb", "have"))
         ):
@@ -274,30 +234,25 @@ class Scopes:
         before = t.skip(i - 1, "adv", step=-1)
         relative = t.tag(t.skip(before, "be", "aux", step=-1)) == "rel"
         if t.frame(j) == "intro" and t.tag(j) != "det":  # "does not include"
-            while t.frame(j) == "intro" and t.tag(j) not in _NOMINAL[:2]:
+            while t.frame(j) == "intro" and t.tag(j) not in ("det", "num"):
                 j += 1
             return self._nominal(i, j) or self._predicate(i, j)
-        if t.frame(j) in ("presence", "place") or t.frame(j - 1) == "presence" or t.tag(j) in BREAKS:
-            if not relative and (negation := self._absent(i)):
-                return negation
+        follows = t.frame(j) in ("presence", "place") or t.frame(j - 1) == "presence" or t.tag(j) in BREAKS
+        if follows and not relative and (negation := self._absent(i)):
+            return negation
         if t.word(j) in lex.WHEREABOUTS and t.tag(j + 1) in BREAKS and not relative:
             return self._absent(i)
-        showing = lemma(t.word(j)) in lex.SHOW and t.tag(j) in ("verb", "ing", "have")
-        if showing and lemma(t.word(j)) not in (
-            "see",
-            "find",
-            "spot",
-            "expect",
-            "want",
-            "need",
-            "focus",
-            "offer",
-        ):
-            if negation := self._nominal(i, j + 1, "part"):
-                return negation
+        containing = lemma(t.word(j)) in lex.CONTAIN and t.tag(j) in ("verb", "ing", "have")
+        if containing and (negation := self._nominal(i, j + 1, "part")):
+            return negation
         copula = t.tag(before) == "be" and not t.frame(before)
         end = noun_end(t, j)
-        if end > j and t.tag(end - 1) != "adj" and not (copula and self.subject):
+        if (
+            end > j
+            and t.tag(end - 1) != "adj"
+            and t.word(end - 1) != "ones"
+            and not (copula and self.subject)
+        ):
             negation = self._nominal(i, j)
             if negation and t.frame(before) != "intro" and not negation.attached:
                 # For a detector, "a bird, not a plane" says what the subject is not.
@@ -309,6 +264,7 @@ class Scopes:
         """A cue before a property or an action: "not red", "isn't holding a cup", "without looking"."""
         t = self.tokens
         j = t.skip(j, "be")
+        j += lemma(t.word(j).replace("getting", "get")) == "get" and t.tag(j + 1) == "done"
         denied, end = predicates(t, j)
         if not denied:
             return None
@@ -317,14 +273,13 @@ class Scopes:
             if not more:
                 break
             denied, end = denied + more, stop
-        start = self._glue(i)
+        start = self.glue(i)
         if t.tag(i - 1) == "det" and t.tag(end) == "noun":  # "a not so clean room"
             return Negation([word_cue(t, i)], denied, i, end, True, True, attributive=True)
         relative = any(token.tag == "rel" for token in t[start:i])
         picture = any(token.frame == "intro" for token in t[start:i]) or all(
-            p.target in lex.STYLES | lex.MEDIA
-            and not (relative and p.target in lex.COLOURS)
-            or (p.target.removeprefix("too ") in lex.MOODS and t.tag(start) == "comma")
+            (p.target in lex.STYLES | lex.MEDIA and not (relative and p.target in lex.COLOURS))
+            or (p.target in lex.MOODS and t.tag(start) == "comma")
             for p in denied
         )
         attached = self.subject and not picture
@@ -340,7 +295,7 @@ class Scopes:
     def _absent(self, i: int) -> Negation | None:
         """A cue after its noun phrase: "a cup is absent", "chairs are not", "whose head is not visible"."""
         t, cue = self.tokens, word_cue(self.tokens, i)
-        after = self._whereabouts_end(t.skip(i + 1, "adv"))
+        after = self.whereabouts_end(t.skip(i + 1, "adv"))
         last = i
         while last > self.floor and (t.tag(last - 1) in ("be", "aux", "adv") or t.frame(last - 1) == "place"):
             last -= 1
@@ -358,7 +313,7 @@ class Scopes:
                 tag == "and" and plural and t.tag(first - 2) == "noun" and not t.frame(first - 2)
             )
             finite = any(token.tag in _FINITE for token in t[last:i])
-            if not (tag in (*_NOMINAL, "ing", "done") or t.word(first - 1) == "of" or listed) and not (
+            if not (tag in (*NOMINAL, "ing", "done") or t.word(first - 1) == "of" or listed) and not (
                 tag == "prep" and finite and t.word(first - 1) != "with"
             ):
                 break
@@ -366,7 +321,7 @@ class Scopes:
         while (
             plural and t.word(first - 1) == "," and any(token.tag in ("and", "or") for token in t[first:last])
         ):
-            earlier = t.skip(first - 2, *_NOMINAL, step=-1) + 1
+            earlier = t.skip(first - 2, *NOMINAL, step=-1) + 1
             if earlier == first - 1 or earlier < self.floor or t.tag(earlier - 1) not in BREAKS:
                 break
             first = earlier
@@ -378,22 +333,22 @@ class Scopes:
             end = end if end > j else last
             denied += [having(name, span) for name, span in names(t, j, end)]
             j = t.skip(end, "and", "or", "comma") if t.tag(end) in BREAKS else last
-        self.subject = any(token.tag == "noun" and not token.frame for token in t[: min(first, 200)])
+        self.forget(first)
         owned = t.word(first - 1) in ("whose", "with") or t.word(first) in ("his", "her", "its", "their")
-        start = self._glue(first - (t.word(first - 1) == "with"))
+        start = self.glue(first - (t.word(first - 1) == "with"))
         if owned and self.subject:
             return Negation([cue], denied, start, after, True, True)
-        return Negation([cue], denied, start, self._clause_end(after))
+        return Negation([cue], denied, start, self.clause_end(after))
 
     def _free(self, i: int) -> Negation | None:
         """ "Sugar free", written as two words."""
         t = self.tokens
         first = i - 1
-        if is_plural(t.word(first)) and t.word(first) not in lex.PLURALS or first < self.floor:
+        if (is_plural(t.word(first)) and t.word(first) not in lex.PLURALS) or first < self.floor:
             return None
         if t.tag(i + 1) not in ("noun", "adj", *BREAKS) or t.word(i + 1).endswith("ing"):
             return None
-        self.subject = any(token.tag == "noun" and not token.frame for token in t[: min(first, 200)])
+        self.forget(first)
         return self._modifier(
             Cue(t.span(i, i + 1), "suffix"), having(t.word(first), t.span(first, i)), first, i + 1
         )
@@ -414,9 +369,9 @@ class Scopes:
         ):  # "is fire truck-free"
             denied = having(f"{t.text(first, i)} {denied.target}", Span(t[first].start, denied.span.end))
             i = first
-        start = self._glue(i)
+        start = self.glue(i)
         attached = self.subject and not any(
             token.frame == "intro" or token.word == "but" for token in t[start:i]
         )
         bound = attached and (denied.kind == "state" or t.tag(start) == "rel")
-        return Negation([cue], [replace(denied)], start, end, attached, bound)
+        return Negation([cue], [denied], start, end, attached, bound)

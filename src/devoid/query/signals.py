@@ -57,5 +57,7 @@ def affix_cue(tokens: Tokens, i: int) -> tuple[Cue, Predicate] | None:
         and (known or word in lex.PREFIXED or prefix.endswith("-") or stem in ("even", "kempt"))
     ):
         cut = start + len(prefix)
-        return Cue(Span(start, cut), "prefix"), state(stem, Span(cut, end), not stem.endswith("ing"))
+        return Cue(Span(start, cut), "prefix"), state(
+            stem, Span(cut, end), prefix[0] == "n" or not stem.endswith("ing")
+        )
     return None

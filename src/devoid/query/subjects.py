@@ -155,6 +155,7 @@ def _properties(kept: Tokens, noun: Noun, name: str) -> list[Node]:
 def _said(kept: Tokens, i: int, name: str) -> list[Node]:
     """The conditions after the noun, up to a clause with a subject of its own."""
     conditions: list[Node] = []
+    last = state("", Span(0, 0), attributive=False)
     while i < len(kept) and kept.tag(i) != "stop":
         start = kept.skip(i, "rel", "be", "aux", "adv", "and", "or", "comma", "but")
         nominal = kept.tag(start) in ("det", "num", "noun", "pron")
@@ -163,14 +164,18 @@ def _said(kept: Tokens, i: int, name: str) -> list[Node]:
         said, end = predicates(kept, start)
         if not said:
             break
+        # In "dog beside a man with a hat", the hat is the man's.
+        owns = said[0].kind in ("part", "worn", "held") and start == i and conditions
+        if owns and (is_person(kept.word(i - 1)) or (said[0].kind == "part" and last.kind == "relation")):
+            break
+        last = said[0]
+        if kept.tag(start) == "prep" and end == start + 1 and kept.word(start) not in ("on", "off"):
+            break
         either = any(token.tag == "or" for token in kept[start:end])
         nodes = [predicate.of(name) for predicate in said]
         if conditions and any(token.tag == "or" for token in kept[i:start]):
-            conditions[-1] = (
-                Or((conditions[-1], any_of(nodes)))
-                if not isinstance(conditions[-1], Or)
-                else Or((*conditions[-1].operands, *nodes))
-            )
+            before = conditions.pop()
+            conditions.append(Or((*(before.operands if isinstance(before, Or) else [before]), *nodes)))
         else:
             conditions += [any_of(nodes)] if either else nodes
         i = end

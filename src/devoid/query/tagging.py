@@ -66,8 +66,8 @@ def gerund(verb: str) -> str:
         return base[:-2] + "ying"
     if base.endswith("e") and not base.endswith("ee"):
         return base[:-1] + "ing"
-    short = sum(c in "aeiou" for c in base) == 1 and base[-2:-1] in "aeiou" and base[-1] not in "aeiouwxy"
-    return base + base[-1] * short + "ing"
+    short = sum(c in "aeiou" for c in base) == 1 and base[-2:-1] in "aeiou" and base[-1:] not in "aeiouwxy"
+    return base + base[-1:] * short + "ing"
 
 
 def is_plural(word: str) -> bool:
@@ -98,7 +98,7 @@ def tag(tokens: Tokens) -> None:
     for token in tokens:
         token.tag = token.tag or _CLOSED.get(token.word, "num" if token.word.isdigit() else "")
     singular = False  # the noun phrase in progress began with "a"
-    awaits_verb = tokens.word(0) in ("a", "an")
+    awaits_verb = tokens.word(0) in ("a", "an", "no")
     for i, token in enumerate(tokens):
         token.tag = _retag(tokens, i) or _open_tag(tokens, i, singular, awaits_verb)
         if token.tag not in ("adj", "noun", "adv"):
@@ -123,7 +123,7 @@ def _retag(tokens: Tokens, i: int) -> str:
         attached = tokens[i + 1].start == token.end and (i == 0 or tokens[i - 1].end < token.start)
         return (
             "except"
-            if attached and after in ("", "noun") and not tokens.word(i + 1)[0].isdigit()
+            if attached and after in ("", "noun") and tokens.word(i + 1).lstrip('"')[:1].isalpha()
             else "comma"
         )
     if word in ("can", "will", "may"):
@@ -133,6 +133,10 @@ def _retag(tokens: Tokens, i: int) -> str:
         return "det"
     if word in ("her", "this") and after not in ("", "noun", "num"):
         return "pron"
+    if word == "nearby" and before in ("no", "det", "without") and after == "":
+        return "det"
+    if word == "misses" and before != "but" and tokens.word(i - 1) not in lex.PICTURES:
+        return "verb"
     if word == "yet" and before == "not":
         return "adv"
     if word == "zero" and (after != "" or before in _OPENS_PHRASE):
@@ -150,7 +154,7 @@ def _open_tag(tokens: Tokens, i: int, singular: bool, awaits_verb: bool) -> str:
     word, before = tokens.word(i), tokens.tag(i - 1)
     modifies = _is_open(tokens, i + 1)
     opening = before in _OPENS_PHRASE
-    head = tokens.skip(i - 1, "not", "adv", step=-1) if before in ("not", "adv") and i < 2000 else i - 1
+    head = next((j for j in range(i - 1, i - 5, -1) if tokens.tag(j) not in ("not", "adv")), i - 1)
     predicative = tokens.tag(head) == "be" and tokens.word(head - 1) != "there"
     if word in lex.NOUN_LIKE:
         paired = tokens.tag(i + 1) in ("and", "or") and tokens.word(i + 2) in lex.COLOURS
@@ -162,14 +166,17 @@ def _open_tag(tokens: Tokens, i: int, singular: bool, awaits_verb: bool) -> str:
     if word.endswith("ly") and len(word) > 4 and word not in lex.LY_NOUNS:
         return "adv"
     if word.endswith("ing") and len(word) > 4 and word not in lex.ING_NOUNS:
+        if before == "noun" and tokens.tag(i + 1) == "be" and tokens.tag(i - 2) == "no":
+            return "noun"  # "no ice skating is shown"
         takes_object = lemma(word) in lex.WEAR | lex.HOLD | lex.SHOW
-        if opening or (modifies and before in ("stop", "prep", "verb") and not takes_object):
-            if tokens.word(i - 1) != "on" and not (before == "adj" and tokens.tag(i - 2) in ("prep", "be")):
-                return "adj" if modifies else "noun"
+        # In "with a hat on eating" and "in red holding", the phrase before is over.
+        closed = tokens.word(i - 1) == "on" or (before == "adj" and tokens.tag(i - 2) in ("prep", "be"))
+        if not closed and (opening or (modifies and before in ("stop", "prep", "verb") and not takes_object)):
+            return "adj" if modifies else "noun"
         return "ing"
     if is_participle(word):
         attributive = modifies and not predicative and not is_person(tokens.word(i - 1))
-        return "adj" if attributive and not tokens.word(i + 1).endswith("ing") or opening else "done"
+        return "adj" if (attributive and not tokens.word(i + 1).endswith("ing")) or opening else "done"
     if not opening and _is_finite(tokens, i, singular, awaits_verb):
         return "verb"
     return "noun"
@@ -182,7 +189,7 @@ def _is_finite(tokens: Tokens, i: int, singular: bool, awaits_verb: bool) -> boo
     if before == "not" and tokens.tag(i - 2) == "aux":
         return True
     if base not in lex.VERBS:
-        return before == "noun" and is_plural(word) and tokens.word(i + 1) in lex.ARTICLES and awaits_verb
+        return before == "noun" and is_plural(word) and after == "det" and (awaits_verb or singular)
     if before in ("pron", "rel") and previous != "whose":
         return True
     plain = base in lex.PLAIN_VERBS
@@ -193,4 +200,10 @@ def _is_finite(tokens: Tokens, i: int, singular: bool, awaits_verb: bool) -> boo
     if before != "noun":
         return has_object or (plain and before not in ("stop", "without", "except", "verb", "ing"))
     subject = is_person(previous) or previous in lex.PICTURES
-    return plain or has_object or subject or (singular and after != "be") or (awaits_verb and after == "prep")
+    return (
+        plain
+        or has_object
+        or subject
+        or (singular and after != "be")
+        or (awaits_verb and after == "prep" and tokens.word(0) != "no")
+    )

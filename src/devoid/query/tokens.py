@@ -12,10 +12,11 @@ from .tree import Span
 _LETTER = r"""[^\s.,;:!?()\[\]{}"“”„«»'’‘`´ʼ/|+*#=<>…—–−\-，。；！？]"""
 _APOSTROPHE = "['’‘`´ʼ]"
 _TOKEN = re.compile(
-    rf"(?:w/o|b/w|and/or)\b|w/(?=\s)|\d+(?:[.,:/]\d+)+|(?<=\w ){_APOSTROPHE} ?s\b"
+    rf"(?:w/o|b/w|and/or)\b|w/(?=\s)|\d+(?:[.,:/]\d+)+|(?<!\S){_APOSTROPHE}\s*s\b"
     rf"|{_LETTER}+(?:(?:-|{_APOSTROPHE}){_LETTER}+)*|\S",
     re.IGNORECASE,
 )
+REACH = 12  # no run of like words is longer in a real sentence, and a bound keeps parsing linear
 _STRAIGHT = str.maketrans("’‘`´ʼ“”„«»‐‑", "'''''\"\"\"\"\"--")
 _CLITIC = re.compile(r"(.+)('(?:s|re|m|ll|d|ve))|(there|that|who)(s)")
 _TIGHT = frozenset([*".,;:!?)]", "'s", "n't", "'re", "'m", "'ll", "'d", "'ve"])
@@ -45,8 +46,9 @@ class Tokens(list[Token]):
         return self[i].frame if 0 <= i < len(self) else ""
 
     def skip(self, i: int, *tags: str, step: int = 1) -> int:
-        """The first position from `i` whose tag is none of these."""
-        while 0 <= i < len(self) and self[i].tag in tags:
+        """The first position from `i` whose tag is none of these, looking at most `REACH` tokens far."""
+        stop = i + step * REACH
+        while i != stop and 0 <= i < len(self) and self[i].tag in tags:
             i += step
         return i
 
@@ -63,8 +65,6 @@ def join(tokens: Iterable[Token]) -> str:
     previous = None
     for token in tokens:
         if previous and token.word not in _TIGHT and (previous.end != token.start or previous.word == ","):
-            if previous.word in ("a", "an") and token.start - previous.end > 2 and token.word.isascii():
-                pieces[-1] = article(token.word)
             pieces.append(" ")
         pieces.append(token.word)
         previous = token
@@ -84,7 +84,7 @@ def _words(text: str) -> list[Token]:
     """Words and punctuation, with "n't" and "'s" on their own."""
     tokens: list[Token] = []
     for match in _TOKEN.finditer(text):
-        word, (start, end) = match[0].lower().translate(_STRAIGHT).replace(" ", ""), match.span()
+        word, (start, end) = "".join(match[0].lower().translate(_STRAIGHT).split()), match.span()
         ending = next((e for e in ("n't", "nt") if word.endswith(e)), "")
         verb = lex.CONTRACTED.get(word.removesuffix(ending)) if ending else None
         if word == "n't" and tokens:
@@ -124,10 +124,11 @@ def _join_quotations(tokens: list[Token]) -> list[Token]:
             elif inner:
                 out.append(Token(f'"{_merged(inner).word}"', mark.start, token.end, "noun"))
         else:
-            follows_word = i > 0 and tokens[i - 1].end == token.start and tokens[i - 1].word.isalnum()
-            if opened is None and not follows_word:
+            closes = i > 0 and tokens[i - 1].end == token.start and tokens[i - 1].word not in "([:-"
+            if opened is None and not closes:
                 opened = len(out)
-            out.append(token)
+            if token.word == "'" or opened is not None:
+                out.append(token)
     if opened is not None and out[opened].word == '"':
         del out[opened]
     return out
