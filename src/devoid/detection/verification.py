@@ -1,0 +1,104 @@
+"""`Verifier`: a second look at each box by a vision-language model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from devoid.media import Photo
+from devoid.models.answering import open_answerer
+from devoid.models.runtime import in_parallel
+from devoid.query import Condition, Subject
+from devoid.scoring.instances import conditions_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+MODES = ("crop", "coordinates")
+MARGIN = 0.1  # of a box's size, on each side of its crop
+WIDE_MARGIN = 0.5  # for conditions that are about the box's surroundings
+
+
+class Verifier:
+    """Asks a local model, or the one at `url`, affirmative questions about boxes.
+
+    `crop` shows each box on its own. `coordinates` shows the whole photo once, and names the boxes by
+    their corners. `key_env` names the environment variable that holds the endpoint's key.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike | None = None,
+        url: str | None = None,
+        key_env: str | None = None,
+        mode: str = "crop",
+    ) -> None:
+        if mode not in MODES:
+            raise ValueError(f"the verifier's mode is {mode!r}; choose {' or '.join(MODES)}")
+        self.mode, self.answerer = mode, open_answerer(model, url, key_env)
+
+    @property
+    def notice(self) -> str | None:
+        """One line that says where photos will go, or None for a local model."""
+        return self.answerer.notice
+
+    def judge(self, photo: Photo, xyxy: ArrayLike, subject: Subject) -> dict[Condition | None, np.ndarray]:
+        """Each condition's log-odds for each box, NaN without an answer. With no conditions, None: the noun's."""
+        conditions = conditions_of(subject)
+        if not conditions:
+            return {None: self._ask(photo, xyxy, [f"Is this {with_article(subject.noun)}?"], MARGIN)[0]}
+        odds: dict[Condition | None, np.ndarray] = {}
+        for margin in (MARGIN, WIDE_MARGIN) if self.mode == "crop" else (None,):
+            if group := [c for c in conditions if margin in (None, margin_for(c))]:
+                questions = [question(subject.noun, condition) for condition in group]
+                odds.update(zip(group, self._ask(photo, xyxy, questions, margin or 0), strict=True))
+        return odds
+
+    def judge_text(self, photo: Photo, xyxy: ArrayLike, text: str) -> np.ndarray:
+        """The log-odds that each box fits a description as typed, negation included."""
+        return self._ask(photo, xyxy, [f'Does this fit the description "{text.strip()}"?'], MARGIN)[0]
+
+    def _ask(self, photo: Photo, xyxy: ArrayLike, questions: Sequence[str], margin: float) -> np.ndarray:
+        """Log-odds, (questions, boxes)."""
+        boxes = np.asarray(xyxy, float).reshape(-1, 4)
+        if not len(boxes):
+            return np.empty((len(questions), 0), np.float32)
+        if self.mode == "crop":
+            crops = (photo.crop(widened(box, margin)) for box in boxes)
+            rows = in_parallel(lambda crop: self.answerer.odds(crop, questions), crops, self.answerer.workers)
+            return np.array(list(rows), np.float32).T
+        percents = np.round(100 * boxes / ([photo.width, photo.height] * 2)).clip(0, 100)
+        places = [
+            f"Look only at the box from {x0:g}% to {x1:g}% across and {y0:g}% to {y1:g}% down."
+            for x0, y0, x1, y1 in percents
+        ]
+        asked = [f"{place} {each}" for each in questions for place in places]
+        return self.answerer.odds(photo, asked, together=True).reshape(len(questions), -1)
+
+
+def question(noun: str, condition: Condition) -> str:
+    """The affirmative question, such as "Is the man wearing a hat?"."""
+    if condition.kind == "state":
+        return f"Is the {noun} {condition.target}?"
+    rest = condition.phrase.removeprefix(f"{noun} ")
+    if rest == condition.phrase:
+        return f"Is this {with_article(condition.phrase)}?"
+    if rest.startswith("with "):
+        return f"Does the {noun} have {rest.removeprefix('with ')}?"
+    return f"Is the {noun} {rest}?"
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
+
+
+def margin_for(condition: Condition) -> float:
+    return WIDE_MARGIN if condition.kind in ("on", "relation") else MARGIN
+
+
+def widened(box: np.ndarray, margin: float) -> np.ndarray:
+    size = box[2:] - box[:2]
+    return np.concatenate([box[:2] - margin * size, box[2:] + margin * size])
