@@ -35,7 +35,13 @@ def word_cue(tokens: Tokens, i: int) -> Cue:
 def affix_cue(tokens: Tokens, i: int) -> tuple[Cue, Predicate] | None:
     """The cue inside one word, and what the rest of the word says."""
     word, start, end = tokens[i].word, tokens[i].start, tokens[i].end
-    if word in lex.NOT_NEGATIVE or not word.isascii() or len(word) != end - start or word[0] == '"':
+    if (
+        word in lex.NOT_NEGATIVE
+        or not word.isascii()
+        or len(word) != end - start
+        or word[0] == '"'
+        or " " in word
+    ):
         return None
     if word in lex.UNPEOPLED:
         cue = Cue(Span(start, start + 2), "prefix") if word[:2] == "un" else Cue(Span(start, end), "absence")

@@ -12,7 +12,7 @@ from .tree import Span
 _LETTER = r"""[^\s.,;:!?()\[\]{}"“”„«»'’‘`´ʼ/|+*#=<>…—–−\-，。；！？]"""
 _APOSTROPHE = "['’‘`´ʼ]"
 _TOKEN = re.compile(
-    rf"(?:w/o|b/w|and/or)\b|w/(?=\s)|\d+(?:[.,:/]\d+)+|(?<!\S){_APOSTROPHE}\s*s\b"
+    rf"(?:w/o|b/w|and/or)\b|w/(?!\S)|\d+(?:[.,:/]\d+)+|(?<!\S){_APOSTROPHE}\s*s\b"
     rf"|{_LETTER}+(?:(?:-|{_APOSTROPHE}){_LETTER}+)*|\S",
     re.IGNORECASE,
 )
