@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from devoid.evaluation.tables import files_under, find_files, normal, read_json, read_text
+from devoid.evaluation.tables import at, files_under, find_files, normal, read_json, read_text
 from devoid.media import PHOTO_SUFFIXES, read_photo
 
 _MARKED_PHRASE = re.compile(r"\[/EN#(\d+)/(\S+) ([^\]]*)\]")
@@ -54,24 +53,13 @@ def read_annotations(path: str | os.PathLike, images: str | os.PathLike) -> list
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file or folder; check its name")
     if path.suffix.lower() == ".json" and not path.is_dir():
-        return _coco(path, images)
+        return list(read_coco(path, images)[0].values())
     if path.suffix.lower() in (".yaml", ".yml") or path.name in _CLASS_LISTS:
         return _yolo(path.parent, files_under(path.parent), images, path)
     folder, files = (path, files_under(path)) if path.is_dir() else (path.parent, [path])
     if xml := [file for file in files if file.suffix.lower() == ".xml"]:
         return _voc(folder, xml, images)
     return _yolo(folder, files, images, None)
-
-
-@contextmanager
-def _at(place: object) -> Iterator[None]:
-    """Name the record in which a value is missing or of the wrong kind."""
-    try:
-        yield
-    except KeyError as error:
-        raise ValueError(f"{place}: {error} is missing; add it") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, ElementTree.ParseError) as error:
-        raise ValueError(f"{place}: {error}") from error
 
 
 def _box(xyxy: Sequence[float], label: str, crowd: Any = 0) -> Box:
@@ -84,9 +72,9 @@ def _box(xyxy: Sequence[float], label: str, crowd: Any = 0) -> Box:
     return xyxy, label, flag in ("1", "1.0", "true")
 
 
-def _photo(file: Path, size: Sequence[Any], boxes: Sequence[Box]) -> BoxedPhoto:
+def _photo(file: Path, size: Sequence[Any], boxes: Sequence[Box], at_hand: bool = True) -> BoxedPhoto:
     width, height = (int(float(length or 0)) for length in size)
-    if width <= 0 or height <= 0:
+    if at_hand and (width <= 0 or height <= 0):
         photo = read_photo(file, side=32)
         width, height = photo.width, photo.height
     xyxy = np.array([box[0] for box in boxes], float).reshape(-1, 4)
@@ -103,17 +91,18 @@ def _label(value: Any) -> str:
 def _by_id(path: Path, data: dict, section: str) -> dict[str, dict]:
     records: dict[str, dict] = {}
     for index, record in enumerate(data[section]):
-        with _at(f"{path}, {section}[{index}]"):
-            if records.setdefault(_id(record["id"]), record) != record:
+        with at(f"{path}, {section}[{index}]"):
+            if records.setdefault(plain_id(record["id"]), record) != record:
                 raise ValueError(f"the id {record['id']} is used twice; give each its own")
     return records
 
 
-def _id(value: Any) -> str:
+def plain_id(value: Any) -> str:
     return str(value).strip().removesuffix(".0")
 
 
-def _coco(path: Path, images: Path) -> list[BoxedPhoto]:
+def read_coco(path: Path, images: Path | None) -> tuple[dict[str, BoxedPhoto], dict[str, str]]:
+    """The photos and the categories' names, by id. Without `images`, files stay as named and unopened."""
     data = read_json(path)
     for section in ("images", "annotations", "categories"):
         if not isinstance(data, dict) or not isinstance(data.get(section), list):
@@ -121,37 +110,39 @@ def _coco(path: Path, images: Path) -> list[BoxedPhoto]:
     records, categories = _by_id(path, data, "images"), _by_id(path, data, "categories")
     if not records:
         raise ValueError(f"{path}: the list of images is empty")
-    with _at(f"{path}, categories"):
+    with at(f"{path}, categories"):
         labels = {key: _label(category["name"]) for key, category in categories.items()}
-    with _at(f"{path}, images"):
+    with at(f"{path}, images"):
         names = [record["file_name"].strip() for record in records.values()]
     boxes = defaultdict(list)
     for index, note in enumerate(data["annotations"]):
-        with _at(f"{path}, annotations[{index}]"):
+        with at(f"{path}, annotations[{index}]"):
             for key, known in (("image_id", records), ("category_id", labels)):
-                if _id(note[key]) not in known:
+                if plain_id(note[key]) not in known:
                     raise ValueError(f"its {key}, {note[key]!r}, is not listed; add it or delete the box")
             if not isinstance(note["bbox"], list) or len(note["bbox"]) != 4 or None in note["bbox"]:
                 raise ValueError(f"its bbox is {note['bbox']!r}; write [x, y, width, height]")
             x, y, width, height = map(float, note["bbox"])
-            box = _box((x, y, x + width, y + height), labels[_id(note["category_id"])], note.get("iscrowd"))
-            boxes[_id(note["image_id"])].append(box)
-    photos = []
-    for (key, record), file in zip(records.items(), find_files(names, images, path), strict=True):
-        with _at(f"{path}, image {key}"):
-            photo = _photo(file, (record.get("width"), record.get("height")), boxes[key])
+            box = _box(
+                (x, y, x + width, y + height), labels[plain_id(note["category_id"])], note.get("iscrowd")
+            )
+            boxes[plain_id(note["image_id"])].append(box)
+    photos, files = {}, find_files(names, images, path) if images else map(Path, names)
+    for (key, record), file in zip(records.items(), files, strict=True):
+        with at(f"{path}, image {key}"):
+            photo = _photo(file, (record.get("width"), record.get("height")), boxes[key], bool(images))
             lists = [record.get(name) or [] for name in ("text", "neg_text")]  # OVDEval's descriptions
             texts = [_label(text) for each in lists for text in ([each] if isinstance(each, str) else each)]
         phrases = (Phrase(t, tuple(i for i, label in enumerate(photo.labels) if label == t)) for t in texts)
-        photos.append(replace(photo, phrases=tuple(phrases)))
-    return photos
+        photos[key] = replace(photo, phrases=tuple(phrases))
+    return photos, labels
 
 
 def _voc(folder: Path, files: list[Path], images: Path) -> list[BoxedPhoto]:
     """VOC's XML, which is Flickr30k Entities where a Sentences folder lies beside its own."""
     roots = []
     for file in files:
-        with _at(file):
+        with at(file):
             roots.append(root := ElementTree.parse(file).getroot())
             for element in root.iter():
                 element.tag = element.tag.rpartition("}")[2].lower()
@@ -170,7 +161,7 @@ def _voc(folder: Path, files: list[Path], images: Path) -> list[BoxedPhoto]:
         flickr = sentences.parent.is_dir()
         boxes, chains = [], []
         for number, thing in enumerate(root.iter("object"), 1):
-            with _at(f"{file}, object {number}"):
+            with at(f"{file}, object {number}"):
                 if thing.find("bndbox") is None and thing.find("nobndbox") is not None:
                     continue
                 x0, y0, x1, y1 = (_number(thing, f"bndbox/{tag}") for tag in ("xmin", "ymin", "xmax", "ymax"))
@@ -178,7 +169,7 @@ def _voc(folder: Path, files: list[Path], images: Path) -> list[BoxedPhoto]:
                 xyxy = max(x0 - 1, 0), max(y0 - 1, 0), x1 - flickr, y1 - flickr
                 boxes.append(_box(xyxy, _label(thing.findtext("name")), thing.findtext("difficult")))
                 chains.append([_label(name.text) for name in thing.findall("name")])
-        with _at(file):
+        with at(file):
             photo = _photo(image, (root.findtext("size/width"), root.findtext("size/height")), boxes)
         if not flickr and boxes and root.find("object/nobndbox") is not None:
             raise ValueError(f"{file}: Flickr30k Entities needs its captions; put them in {sentences.parent}")
@@ -238,7 +229,7 @@ def _yolo(folder: Path, files: list[Path], images: Path, class_list: Path | None
         boxes = []  # by YOLO's convention, a photo with no label file shows no object
         for number, line in enumerate(read_text(labelled[image]).split("\n") if image in labelled else [], 1):
             if cells := line.partition("#")[0].split():
-                with _at(f"{labelled[image]}, line {number}"):
+                with at(f"{labelled[image]}, line {number}"):
                     boxes.append(_yolo_box(cells[:5] if keypoints else cells, names))
         photo = _photo(image, (0, 0), boxes)
         photos.append(replace(photo, xyxy=photo.xyxy * ([photo.width, photo.height] * 2)))
@@ -252,9 +243,9 @@ def _classes(file: Path) -> tuple[dict[int, str], bool]:
     text = read_text(file)
     if file.suffix.lower() not in (".yaml", ".yml"):
         lines = text.rstrip().split("\n")
-        with _at(file):
+        with at(file):
             return {number: _label(line) for number, line in enumerate(lines)}, False
-    with _at(file):
+    with at(file):
         try:
             data = yaml.load(text, yaml.BaseLoader)  # all text, or a class called "no" would become False
         except yaml.YAMLError as error:

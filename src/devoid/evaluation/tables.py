@@ -11,10 +11,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 _TITLE_ROWS = 20  # how far down the header may be
 
@@ -32,6 +34,10 @@ class Row:
 
     def __contains__(self, column: str) -> bool:
         return _name(column) in self.cells
+
+    def column(self, names: Sequence[str]) -> str:
+        """The first of these columns that the table has."""
+        return next(name for name in names if name in self)
 
     def text(self, column: str) -> str:
         """A cell that may not be empty."""
@@ -60,6 +66,17 @@ class Row:
         return ValueError(f"{self.file}, row {self.number}: {cause}")
 
 
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Name the record in which a value is missing or of the wrong kind."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{place}: {error} is missing; add it") from error
+    except (ValueError, TypeError, AttributeError, OverflowError, ElementTree.ParseError) as error:
+        raise ValueError(f"{place}: {error}") from error
+
+
 def normal(text: str) -> str:
     """One spelling for accents and spaces that look the same."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
@@ -82,11 +99,17 @@ def read_json(path: str | os.PathLike) -> Any:
         raise ValueError(f"{path}: the JSON is nested too deeply") from error
 
 
-def read_table(path: str | os.PathLike, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """The rows of a CSV or TSV file, with all its columns. An `optional` column that it lacks is empty."""
+def read_table(
+    path: str | os.PathLike, required: Sequence[str | tuple[str, ...]], optional: Sequence[str] = ()
+) -> list[Row]:
+    """The rows of a CSV or TSV file, with all its columns. An `optional` column that it lacks is empty.
+
+    A tuple among `required` lists the names that one column may go by.
+    """
     path, text = Path(path), read_text(path)
-    needed = [_name(column) for column in required]
-    delimiter, start, header = _find_header(path, text, needed)
+    choices = [[_name(name) for name in ([each] if isinstance(each, str) else each)] for each in required]
+    delimiter, start, header = _find_header(path, text, choices)
+    needed = [next(name for name in names if name in header) for names in choices]
     for name in (*needed, *map(_name, optional)):
         if header.count(name) > 1:
             raise ValueError(f"{path}, row {start}: two columns are called {name}; rename one")
@@ -126,7 +149,7 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
         yield [cell.strip() for cell in cells]
 
 
-def _find_header(path: Path, text: str, needed: list[str]) -> tuple[str, int, list[str]]:
+def _find_header(path: Path, text: str, needed: list[list[str]]) -> tuple[str, int, list[str]]:
     """The delimiter, number and names of the first row that has the needed columns."""
     candidates = []
     for delimiter in ",;\t|":
@@ -136,12 +159,12 @@ def _find_header(path: Path, text: str, needed: list[str]) -> tuple[str, int, li
                 for cell in next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
             ]
             if any(names):
-                rank = sum(name in names for name in needed), -number, len(names)
+                rank = sum(not set(names).isdisjoint(each) for each in needed), -number, len(names)
                 candidates.append((rank, delimiter, number, names))
     if not candidates:
         raise ValueError(f"{path}: the file is empty")
     _, delimiter, number, names = max(candidates, key=lambda candidate: candidate[0])
-    if missing := [name for name in needed if name not in names]:
+    if missing := [name for each in needed if set(names).isdisjoint(each) for name in each]:
         raise ValueError(
             f"{path}, row {number}: no column is called {' or '.join(missing)} among "
             f"{', '.join(names)[:200]!r}; add or rename it"

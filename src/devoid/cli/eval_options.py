@@ -1,0 +1,57 @@
+"""What the subcommands of `devoid eval` share."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from devoid.cli import notices
+from devoid.cli.detecting import detector_options
+from devoid.evaluation.results import Result, table
+from devoid.library import Library
+from devoid.library.rows import printable
+
+FILE = click.Path(exists=True, dir_okay=False)
+FOLDER = click.Path(exists=True, file_okay=False)
+folder = click.argument("folder", type=FOLDER)
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def methods(*choices: str) -> Decorator:
+    return click.option(
+        "--method",
+        "methods",
+        type=click.Choice(choices or ("logic", "correct", "plain")),
+        multiple=True,
+        callback=lambda _context, _option, names: tuple(dict.fromkeys(names)),
+        help="Repeat it to compare several.  [default: logic]",
+    )
+
+
+def detectors(command: Any) -> Any:
+    """The options of `devoid detect`, but for its single --method."""
+    command = detector_options(command)
+    command.__click_params__ = [each for each in command.__click_params__ if each.name != "method"]
+    return command
+
+
+def detector_name(method: str, models: dict[str, Any]) -> str:
+    return "+".join([method, *(name for name in ("adapter", "verify") if models[name])])
+
+
+def indexed(folder: str, methods: Sequence[str], model: str | None, detector: str | None = None) -> Library:
+    """The folder's library, up to date, with regions only if a method needs them."""
+    library, regions = Library(folder, model, detector), any(name.startswith("logic") for name in methods)
+    notices.update(library, fast=not regions)
+    notices.caveats(library, "logic" if regions else "plain", updated=True)
+    return library
+
+
+def show(results: Sequence[Result], as_json: bool) -> None:
+    if as_json:
+        for result in results:
+            click.echo(json.dumps(asdict(result)))
+    else:
+        click.echo("\n".join(map(printable, table(results).split("\n"))))

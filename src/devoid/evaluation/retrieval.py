@@ -1,0 +1,31 @@
+"""Find each caption's own photo among all that a file names."""
+
+import numpy as np
+
+from devoid.evaluation.captions import Captioned
+from devoid.evaluation.methods import Methods, columns, in_top, scored, scorers
+from devoid.evaluation.results import Result, mean
+from devoid.library import Library
+from devoid.library.indexing import Progress
+
+RANKS = (1, 5, 10)
+
+
+def retrieval(
+    library: Library,
+    photos: Captioned,
+    methods: Methods = ("logic",),
+    subset: str = "all",
+    progress: Progress | None = None,
+) -> list[Result]:
+    """Recall at 1, 5 and 10. A photo without captions still competes, and ties share the credit."""
+    gallery = columns(library, photos)
+    texts = [text for captions in photos.values() for text in captions]
+    owners = np.repeat(np.arange(len(photos)), [len(captions) for captions in photos.values()])
+    results = []
+    for method, scorer in scorers(library, methods).items():
+        hits = np.empty((len(RANKS), len(texts)))
+        for places, row in scored(library, scorer, texts, progress):
+            hits[:, places] = [in_top(row[gallery], k)[owners[places]] for k in RANKS]
+        results += [mean(method, subset, f"R@{k}", row, owners) for k, row in zip(RANKS, hits, strict=True)]
+    return results
