@@ -12,6 +12,7 @@ from devoid.media import Photo
 from devoid.models.answering import open_answerer
 from devoid.models.runtime import in_parallel
 from devoid.query import Condition, Subject
+from devoid.query.phrases import indefinite
 from devoid.scoring.instances import conditions_of
 
 if TYPE_CHECKING:
@@ -46,14 +47,14 @@ class Verifier:
         return self.answerer.notice
 
     def judge(self, photo: Photo, xyxy: ArrayLike, subject: Subject) -> dict[Condition | None, np.ndarray]:
-        """Each condition's log-odds for each box, NaN without an answer. With no conditions, None: the noun's."""
+        """Each condition's log-odds for each box, NaN without an answer. A bare noun's are under None."""
         conditions = conditions_of(subject)
         if not conditions:
-            return {None: self._ask(photo, xyxy, [f"Is this {with_article(subject.noun)}?"], MARGIN)[0]}
+            return {None: self._ask(photo, xyxy, [f"Is this {indefinite(subject.noun)}?"], MARGIN)[0]}
         odds: dict[Condition | None, np.ndarray] = {}
         for margin in (MARGIN, WIDE_MARGIN) if self.mode == "crop" else (None,):
-            if group := [c for c in conditions if margin in (None, margin_for(c))]:
-                questions = [question(subject.noun, condition) for condition in group]
+            if group := [c for c in conditions if margin in (None, _margin(c))]:
+                questions = [_question(subject.noun, condition) for condition in group]
                 odds.update(zip(group, self._ask(photo, xyxy, questions, margin or 0), strict=True))
         return odds
 
@@ -79,23 +80,22 @@ class Verifier:
         return self.answerer.odds(photo, asked, together=True).reshape(len(questions), -1)
 
 
-def question(noun: str, condition: Condition) -> str:
-    """The affirmative question, such as "Is the man wearing a hat?"."""
+def question(noun: str, predicate: str) -> str:
+    """The affirmative question, such as "Is the man wearing a hat?" or "Does the door have a handle?"."""
+    if predicate.startswith("with "):
+        return f"Does the {noun} have {predicate.removeprefix('with ')}?"
+    return f"Is the {noun} {predicate}?"
+
+
+def _question(noun: str, condition: Condition) -> str:
     if condition.kind == "state":
-        return f"Is the {noun} {condition.target}?"
-    rest = condition.phrase.removeprefix(f"{noun} ")
-    if rest == condition.phrase:
-        return f"Is this {with_article(condition.phrase)}?"
-    if rest.startswith("with "):
-        return f"Does the {noun} have {rest.removeprefix('with ')}?"
-    return f"Is the {noun} {rest}?"
+        return question(noun, condition.target)
+    if condition.phrase.startswith(f"{noun} "):
+        return question(noun, condition.phrase.removeprefix(f"{noun} "))
+    return f"Is this {indefinite(condition.phrase)}?"
 
 
-def with_article(noun: str) -> str:
-    return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
-
-
-def margin_for(condition: Condition) -> float:
+def _margin(condition: Condition) -> float:
     return WIDE_MARGIN if condition.kind in ("on", "relation") else MARGIN
 
 

@@ -33,7 +33,7 @@ class Answerer(Protocol):
     workers: int  # how many threads may usefully ask at once
 
     def odds(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
-        """The log-odds of yes for each question, NaN without an answer. `together` allows only one request."""
+        """The log-odds of yes for each question, NaN without an answer. `together`: in one request."""
 
     def write(self, photo: Photo, prompt: str, schema: Schema, limit: int = 600) -> Any:
         """A JSON reply of at most `limit` tokens that fits the schema. Raises `UnusableReply`."""

@@ -88,7 +88,7 @@ class Endpoint:
         key = _key(key_env)
 
         def only_what_was_asked(request: Any) -> None:
-            # The client adds keys, an organisation and headers from OPENAI_* variables, and describes the machine.
+            # The client adds keys and headers from OPENAI_* variables, and describes the machine.
             for name in set(request.headers) - set(_HEADERS):
                 del request.headers[name]
             request.headers["user-agent"] = "devoid"
@@ -245,7 +245,7 @@ _ADVICE = {
 
 
 def _from_logprobs(choice: dict[str, Any]) -> float:
-    """log P(yes) - log P(no) at the first token. An answer that is not listed is as rare as the last that is."""
+    """log P(yes) - log P(no) at the first token. An unlisted answer is as rare as the last listed."""
     try:
         top = [
             (each["token"].strip().lower(), float(each["logprob"]))
