@@ -18,6 +18,12 @@ from devoid.library.rows import printable
 @click.option("--status", is_flag=True, help="Show what is held and what was skipped, and change nothing.")
 @click.option("--prune", is_flag=True, help="Forget deleted and excluded files.")
 @click.option("--force", is_flag=True, help="Prune even a folder that is unreachable or empty.")
+@click.option("--ray", metavar="ADDRESS", help="Work on a Ray cluster: local, auto or HOST:PORT.")
+@click.option(
+    "--shards",
+    metavar="LOCATION",
+    help="The folder or URL of the Parquet shards that --ray writes. Without --ray, load them.",
+)
 @options.model
 @options.detector
 @options.as_json
@@ -28,11 +34,24 @@ def command(
     status: bool,
     prune: bool,
     force: bool,
+    ray: str | None,
+    shards: str | None,
     model: str | None,
     detector: str | None,
     as_json: bool,
 ) -> None:
-    """Index the photos and videos in FOLDER that are new or changed."""
+    """Index the photos and videos in FOLDER that are new or changed.
+
+    With --ray, FOLDER may be an object store's URL. Then only the shards are written.
+    """
+    if (ray or shards) and (status or prune):
+        raise click.UsageError(
+            "--status and --prune are about this machine's index; leave out --ray and --shards"
+        )
+    if ray:
+        report = _on_ray(folder, ray, shards, fast, model, detector, exclude)
+        click.echo(_json(report) if as_json else _summary(report))
+        return
     library = Library(folder, model, detector, exclude)
     if prune:
         forgotten = library.prune(force)
@@ -43,8 +62,53 @@ def command(
         held = library.status()
         click.echo(_json(held) if as_json else "\n".join(map(printable, _status_lines(library, held))))
     else:
+        loaded = _load(library, shards) if shards else 0
         report = notices.update(library, fast)
+        loaded = min(loaded, report.unchanged)  # files from fast shards may have gained regions since
+        report.added, report.unchanged = report.added + loaded, report.unchanged - loaded
         click.echo(_json(report) if as_json else _summary(report))
+
+
+def _on_ray(
+    folder: str,
+    address: str,
+    shards: str | None,
+    fast: bool,
+    model: str | None,
+    detector: str | None,
+    exclude: tuple[str, ...] | None,
+) -> Report:
+    from devoid.integrations.ray import index_folder
+    from devoid.integrations.ray.places import is_url
+
+    with notices.progress_bar("Indexing") as progress:
+        report = index_folder(
+            folder,
+            address,
+            shards,
+            model=model,
+            detector=detector,
+            exclude=exclude,
+            fast=fast,
+            progress=progress,
+        )
+    for path, cause in report.skipped.items():
+        notices.notice(f"Skipped {path}: {cause}")
+    if not report.added + report.unchanged:
+        raise ValueError("no readable photos or videos in this folder; name another")
+    notices.notice(f"The shards are in {report.shards}")
+    if not is_url(folder):
+        library = Library(folder, model, detector)
+        _load(library, shards or report.shards)
+        report.removed = library.update(fast).removed
+    return report
+
+
+def _load(library: Library, shards: str) -> int:
+    from devoid.integrations.ray import load_shards
+
+    with notices.progress_bar("Loading", "shard") as progress:
+        return load_shards(library, shards, progress)
 
 
 def _json(result: Report | Status) -> str:
@@ -68,7 +132,8 @@ def _status_lines(library: Library, held: Status) -> list[str]:
     lines = [
         f"Folder:   {library.folder.path}{' (unreachable or empty)' if held.away else ''}",
         f"Index:    {path} ({path.stat().st_size / 1e6:,.1f} MB, for all folders)",
-        f"Indexed:  {counted(held.indexed, 'file')}, {held.with_regions:,} with regions, {counted(held.clips, 'video')}",
+        f"Indexed:  {counted(held.indexed, 'file')}, {held.with_regions:,} with regions, "
+        f"{counted(held.clips, 'video')}",
         f"Waiting:  {library.waiting():,}",
         f"Gone:     {held.gone:,}{' (--prune forgets them)' if held.gone else ''}",
     ]

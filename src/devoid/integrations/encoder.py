@@ -1,0 +1,104 @@
+"""Negation for an index that someone else built: corrected query vectors, and logic over a shortlist."""
+
+import math
+import os
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from devoid.detection.observer import load_calibration, photo_probes, query_vectors
+from devoid.integrations.wrapped import Wrapped, wrap
+from devoid.models import PhotoEncoder, unit
+from devoid.query import Query, parse
+from devoid.scoring import Evidence, Probes, Responses, logic, prompts
+
+
+class Ranking(NamedTuple):
+    """A shortlist's row numbers, best first, and the log-probability of each in that order."""
+
+    order: np.ndarray
+    scores: np.ndarray
+
+
+class Encoder:
+    """Query vectors that understand negation, for photos embedded with the same model.
+
+    `model` is a hub name, a folder, or a loaded transformers, open_clip or sentence-transformers model.
+    The first two of those need their `tokenizer` (or processor). `strength` is the correction's λ.
+    """
+
+    def __init__(self, model: Any = None, tokenizer: Any = None, *, strength: float | None = None) -> None:
+        if strength is not None:
+            check_strength(strength)
+        self._texts: PhotoEncoder | Wrapped
+        if model is None or isinstance(model, str | os.PathLike):
+            if tokenizer is not None:
+                raise ValueError("tokenizer goes with a loaded model; a named model brings its own")
+            self._texts = PhotoEncoder(model and os.fsdecode(model))
+            self.calibration = load_calibration(self._texts.checkpoint.key)
+        else:
+            self._texts = wrap(model, tokenizer)
+            self.calibration = self._texts.calibration()
+        self.strength = self.calibration.search_strength if strength is None else strength
+
+    def encode_queries(self, queries: Iterable[str | Query]) -> np.ndarray:
+        """A float32 array (queries, width) of unit vectors. One with nothing unwanted is left as it is."""
+        queries = [queries] if isinstance(queries, str | Query) else queries
+        return query_vectors(self._texts, [_query(query) for query in queries], self.strength)
+
+    def rerank(self, query: str | Query, vectors: Any) -> Ranking:
+        """Order whole-photo vectors, of any length, by `logic`. Each one's score depends on it alone."""
+        tree = _query(query).tree
+        asked = list(dict.fromkeys(prompts.prompts(tree)))
+        probes = photo_probes(self._texts, asked, self.calibration)
+        responses = Responses(
+            Evidence(_unit_rows(vectors, probes.shape[1])),
+            Probes({prompt: row for row, prompt in enumerate(asked)}, probes, None, {}),
+        )
+        odds = logic.measure(responses, logic.needs(tree), self.calibration)
+        scores = logic.rank(tree, odds, self.calibration).astype(np.float32)
+        order = np.argsort(-scores, kind="stable")
+        return Ranking(order, scores[order])
+
+
+def rerank(query: str | Query, vectors: Any, model: Any = None, tokenizer: Any = None) -> Ranking:
+    """`Encoder(model, tokenizer).rerank(query, vectors)`. The last named model stays loaded."""
+    named = tokenizer is None and (model is None or isinstance(model, str | Path))
+    return (_named(model) if named else Encoder(model, tokenizer)).rerank(query, vectors)
+
+
+def check_strength(strength: float) -> None:
+    if not 0 <= strength < math.inf:
+        raise ValueError(f"strength is {strength}; give a number from 0 (no correction) up, such as 0.5")
+
+
+_named = lru_cache(maxsize=1)(Encoder)
+
+
+def _query(text: str | Query) -> Query:
+    return text if isinstance(text, Query) else parse(text)
+
+
+def _unit_rows(vectors: Any, width: int) -> np.ndarray:
+    """An array, a tensor, a list of rows or a table's column, as unit float32 rows."""
+    if hasattr(vectors, "detach"):
+        vectors = vectors.detach().float().cpu()
+    if not len(vectors):
+        return np.empty((0, width), np.float32)
+    try:
+        rows = np.array(list(np.asarray(vectors)), np.float64)  # a column is an array of arrays
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"vectors must be rows of {width} numbers each; pass the vector column alone"
+        ) from error
+    if rows.shape[1:] != (width,):
+        raise ValueError(
+            f"vectors have shape {rows.shape} and this model's are (photos, {width}); "
+            "name the model that embedded the photos"
+        )
+    if len(bad := np.flatnonzero(~(np.isfinite(rows).all(1) & rows.any(1)))):
+        raise ValueError(f"row {bad[0]} of vectors is zero or not finite; leave out photos with no embedding")
+    return unit(rows).astype(np.float32)

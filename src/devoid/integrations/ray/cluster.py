@@ -1,0 +1,162 @@
+"""Connect to Ray or start it privately, and spread jobs over its workers with Ray Data."""
+
+import json
+import logging
+import os
+import secrets
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from devoid.models.extras import require
+
+_RETRIES = 5  # a file that kills every worker must not be tried for ever
+_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+class ClusterError(OSError):
+    """A cluster that cannot be reached, or that failed to do a job."""
+
+
+@contextmanager
+def connect(address: str) -> Iterator[None]:
+    """Use the cluster at `address`, or a new private one for "local". An open connection is used as it is."""
+    # Under `uv run`, Ray would otherwise upload the current folder to the cluster.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Ray Data's own actors set off a false alarm
+    ray = require("ray", "ray")
+    if ray.is_initialized():
+        yield
+        return
+    if "://" in address or not (address in ("local", "auto") or address.rpartition(":")[2].isdigit()):
+        raise ValueError(f"the Ray address is {address!r}; give local, auto, or the head node's HOST:PORT")
+    with ExitStack() as stack:
+        options = stack.enter_context(_private()) if address == "local" else {}
+        stack.callback(ray.shutdown)
+        try:
+            ray.init(address, **_QUIET, **options)
+        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+            raise ClusterError(
+                f"cannot use Ray at {address}: {_last_line(error)}; check `ray status`, or use local"
+            ) from error
+        yield
+
+
+@contextmanager
+def _private() -> Iterator[dict[str, Any]]:
+    """The settings for a cluster that listens on loopback, needs a token, and contacts nothing else.
+
+    Some have no public switch. If Ray renames one, patching fails before anything starts.
+    """
+    from unittest.mock import patch
+
+    from ray._private import node, ray_constants
+    from ray._private.authentication_test_utils import reset_auth_token_state
+
+    settings = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Despite its name, this keeps Ray on loopback on any system, with no probe for an outside address.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_MODE": "token",  # or other accounts on this machine could run code as the user
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+    with ExitStack() as stack:
+        stack.callback(reset_auth_token_state)
+        stack.enter_context(patch.dict(os.environ, settings))
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        # Even with the dashboard and statistics off, this server asks three clouds' metadata hosts.
+        stack.enter_context(patch.object(node.Node, "start_api_server", lambda *_, **__: None))
+        reset_auth_token_state()
+        yield {"include_dashboard": False, "resources": {"TPU": 0}}  # a TPU is looked up in such metadata too
+
+
+@dataclass(frozen=True)
+class Crew:
+    """How many workers start, and what each one takes."""
+
+    size: int
+    cores: int = 1
+    gpus: int = 0
+    device: str = "openvino"
+
+    @classmethod
+    def for_text(cls) -> "Crew":
+        return cls(max(1, int(require("ray", "ray").cluster_resources().get("CPU", 0))))
+
+    @classmethod
+    def for_photos(cls, resources: dict[str, float]) -> "Crew":
+        """One worker for each GPU if there are any, or else for each core."""
+        cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+        device, threads = os.environ.get("DEVOID_DEVICE", ""), int(os.environ.get("DEVOID_THREADS") or 0)
+        on_gpu = device.startswith("cuda") or (gpus > 0 and not device)
+        if on_gpu and cpus and not gpus:
+            raise ClusterError(f"DEVOID_DEVICE is {device!r}, and the Ray cluster has no GPU; unset it")
+        cores = max(1, threads or (min(cpus // max(gpus, 1), 8) if on_gpu else 1))
+        cores = min(cores, cpus) if cpus else cores
+        if on_gpu:  # each worker sees only its own GPU, so a device's number has no meaning there
+            return cls(max(1, min(gpus, cpus // cores)), cores, 1, device and "cuda")
+        return cls(max(1, cpus // cores), cores, 0, device or "openvino")
+
+
+def spread(work: Callable[[Any], Any], jobs: Sequence[Any], crew: Crew) -> Iterator[Any]:
+    """`work(job)` for each job, in any order and perhaps more than once. Jobs and results are JSON values."""
+    if not jobs:
+        return
+    ray, data = require("ray", "ray"), require("ray.data", "ray")
+    settings = {
+        "DEVOID_THREADS": str(crew.cores),
+        "DEVOID_DEVICE": crew.device,
+        "DEVOID_PRECISION": os.environ.get("DEVOID_PRECISION", "fast"),
+    }
+    log = logging.getLogger("ray.data")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        dataset = data.from_items([{"job": json.dumps(job)} for job in jobs], override_num_blocks=len(jobs))
+        dataset.context.enable_progress_bars = False
+        dataset.context.execution_no_progress_timeout_s = -1  # a batch of long videos takes its time
+        dataset.context.max_consecutive_actor_init_deaths = _RETRIES
+        pool = data.ActorPoolStrategy(
+            min_size=1,
+            initial_size=min(crew.size, len(jobs)),
+            max_size=len(jobs),
+            max_tasks_in_flight_per_actor=2,
+        )
+        with warnings.catch_warnings(action="ignore"):  # of the limit on retries, which has no successor
+            results = dataset.map(
+                _Worker,
+                fn_constructor_args=(work, settings),
+                compute=pool,
+                num_cpus=crew.cores,
+                num_gpus=crew.gpus,
+                max_task_retries=_RETRIES,
+            )
+        for batch in results.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
+            for row in batch.to_pylist():
+                if row["error"]:
+                    raise ClusterError(f"on a Ray worker: {json.loads(row['error'])}")
+                yield json.loads(row["result"])
+    except (ray.exceptions.RayError, data.exceptions.SystemException) as error:
+        raise ClusterError(
+            f"a Ray worker failed ({_last_line(error)}); the shards are kept, and the same command resumes"
+        ) from error
+    finally:
+        log.setLevel(level)
+
+
+class _Worker:
+    def __init__(self, work: Callable[[Any], Any], settings: dict[str, str]) -> None:
+        os.environ.update(settings)
+        self._work = work
+
+    def __call__(self, row: dict[str, str]) -> dict[str, str]:
+        try:
+            return {"result": json.dumps(self._work(json.loads(row["job"]))), "error": ""}
+        except (ValueError, OSError, ImportError) as error:  # Ray would wrap it in a traceback
+            return {"result": "", "error": json.dumps(str(error) or repr(error))}
+
+
+def _last_line(error: Exception) -> str:
+    return (str(error).strip() or repr(error)).splitlines()[-1].rstrip(".")

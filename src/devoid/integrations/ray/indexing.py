@@ -1,0 +1,182 @@
+"""Embed a folder's missing files on Ray workers, a shard for each batch."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from devoid.detection.observer import Observer
+from devoid.integrations.ray.cluster import Crew, connect, spread
+from devoid.integrations.ray.places import Place
+from devoid.integrations.ray.shards import MANIFEST, Shards
+from devoid.library.folder import Folder
+from devoid.library.indexing import DRAWN, Progress, Report, examine
+from devoid.library.scan import Scan
+from devoid.library.store import Record, Store
+from devoid.media import is_video
+from devoid.models import ModelError
+from devoid.models.checkpoint import data_folder
+from devoid.models.extras import require
+from devoid.models.runtime import in_parallel
+
+Location = str | os.PathLike
+File = tuple[str, int, int]  # name, size, mtime
+
+_SHARD_PHOTOS = 1024
+_CLIP_PHOTOS = 32  # what a clip counts for in a batch
+
+
+@dataclass
+class ShardReport(Report):
+    """What an update of the shards did, and where they are."""
+
+    shards: str = ""
+
+
+def index_folder(
+    folder: Location,
+    address: str,
+    shards: Location | None = None,
+    *,
+    model: str | Path | None = None,
+    detector: str | Path | None = None,
+    exclude: Sequence[str] | None = None,
+    fast: bool = False,
+    progress: Progress | None = None,
+) -> ShardReport:
+    """Bring the shards of a folder or URL up to date. Without a location, they go beside the index."""
+    return Run(folder, shards, model, detector, exclude, fast).update(address, progress)
+
+
+class Run:
+    """A folder as it is now, with its shards."""
+
+    def __init__(
+        self,
+        folder: Location,
+        shards: Location | None,
+        model: str | Path | None,
+        detector: str | Path | None,
+        exclude: Sequence[str] | None,
+        fast: bool,
+    ) -> None:
+        self.source, self.observer = Place.at(folder), Observer(model, detector)
+        self.found = _scan(self.source, [exclude] if isinstance(exclude, str) else exclude)
+        if not self.found.files:
+            raise ValueError(f"{self.source}: no photos or videos here; check the name")
+        identity = str(self.source), *_keys(self.observer, fast)
+        if shards is None:
+            data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            (home := data_folder() / "shards").mkdir(mode=0o700, exist_ok=True)
+            shards = home / hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
+        self.shards = Shards(Place.at(shards), *identity)
+        self.shards.claim()
+        self._embed = _Embedder(self.source, self.shards, model, detector)
+
+    def path(self, name: bytes) -> Path:
+        """A file's path for a report: in full on a disk, and relative to the URL in an object store."""
+        return Path(self.source.path if self.source.is_local else "", os.fsdecode(name))
+
+    def update(self, address: str, progress: Progress | None) -> ShardReport:
+        report = ShardReport(other=self.found.other, shards=str(self.shards.place))
+        report.skipped = {self.path(name): cause for name, cause in self.found.problems.items()}
+        waiting, stale = self._compare(report)
+        if waiting:
+            self.observer.side(regions=bool(self.shards.detector))  # a first export is announced here
+            progress, done = progress or (lambda done, total: None), 0
+            with connect(address):
+                crew = Crew.for_photos(require("ray", "ray").cluster_resources())
+                progress(0, len(waiting))
+                for results in spread(self._embed, list(_batches(waiting, crew.size)), crew):
+                    report.added += sum(not problem for problem in results.values())
+                    report.skipped |= {
+                        self.path(os.fsencode(n)): p for n, p in results.items() if p and p != DRAWN
+                    }
+                    progress(done := done + len(results), len(waiting))
+        for shard, names in stale.items():
+            self.shards.drop(shard, names)
+        return report
+
+    def _compare(self, report: Report) -> tuple[list[File], dict[str, set[bytes]]]:
+        """The files that no shard holds as they are, and each shard's rows that are edited or repeated."""
+        files, waiting, shards = self.found.files, dict(self.found.files), self.shards.names()
+        stale: dict[str, set[bytes]] = {}
+        for shard, heads in zip(shards, in_parallel(self.shards.heads, shards, 16), strict=True):
+            for head in heads:
+                if waiting.get(head.path) == (head.size, head.mtime):
+                    del waiting[head.path]
+                    report.unchanged += not head.problem
+                elif head.path in files:
+                    stale.setdefault(shard, set()).add(head.path)
+        return [(os.fsdecode(name), *stamp) for name, stamp in sorted(waiting.items())], stale
+
+
+def _scan(source: Place, exclude: Sequence[str] | None) -> Scan:
+    """A folder's remembered exclusions hold here too."""
+    if not source.is_local:
+        return source.scan(exclude or ())
+    folder = Folder(source.path)
+    with Store().open() as db:
+        if exclude is not None and folder.path.is_dir():
+            folder.set_exclude(db, exclude)
+        return folder.scan(db)
+
+
+def _keys(observer: Observer, fast: bool) -> tuple[str, str | None]:
+    return observer.photos.key, None if fast else observer.regions.key
+
+
+def _batches(files: Sequence[File], workers: int) -> Iterator[list[File]]:
+    """Enough batches to keep every worker busy to the end, none past a few minutes' work."""
+    room, batch, filled = min(_SHARD_PHOTOS, len(files) / (8 * workers)), [], 0
+    for file in files:
+        batch.append(file)
+        filled += _CLIP_PHOTOS if is_video(Path(file[0])) else 1
+        if filled >= room:
+            yield batch
+            batch, filled = [], 0
+    if batch:
+        yield batch
+
+
+@dataclass
+class _Embedder:
+    """A worker's job: a batch of files to one shard. Returns each file's problem, if it has one."""
+
+    source: Place
+    shards: Shards
+    model: str | Path | None
+    detector: str | Path | None
+
+    def __call__(self, batch: list[File]) -> dict[str, str | None]:
+        observer = self._observer
+        records = list(in_parallel(lambda file: self._examine(observer, *file), batch))
+        if settled := [record for record in records if record.size >= 0]:  # a failed read is tried next time
+            self.shards.write(settled)
+        return {os.fsdecode(record.path): record.problem for record in records}
+
+    @cached_property
+    def _observer(self) -> Observer:
+        if not self.shards.place.has(MANIFEST):
+            raise OSError(
+                f"{self.shards.place} is not here; put the shards on storage that every node shares"
+            )
+        if self.source.is_local and not Path(self.source.path).is_dir():
+            raise OSError(f"{self.source} is not here; mount it at that path on every node, or give a URL")
+        observer = Observer(self.model, self.detector)
+        if _keys(observer, not self.shards.detector) != (self.shards.model, self.shards.detector):
+            raise ModelError("its models' files differ from this machine's; give every node the same ones")
+        return observer
+
+    def _examine(self, observer: Observer, name: str, size: int, mtime: int) -> Record:
+        with ExitStack() as stack:
+            try:
+                path = stack.enter_context(self.source.fetched(name))
+            except OSError as error:
+                return Record(os.fsencode(name), -1, 0, problem=error.strerror or str(error))
+            record = replace(examine(path, observer, fast=not self.shards.detector), path=os.fsencode(name))
+        # A download has a time of its own.
+        return record if self.source.is_local or record.size < 0 else replace(record, size=size, mtime=mtime)
