@@ -4,10 +4,10 @@ import contextlib
 import logging
 import os
 import platform
-import queue
 import shutil
 import subprocess
 import sys
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -27,6 +27,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 log = logging.getLogger("devoid")
+
+# OpenVINO's bindings deadlock on the GIL if two threads make a call for the first time. Only waits overlap.
+_BINDINGS = threading.Lock()
 
 
 def cores() -> int:
@@ -114,18 +117,18 @@ def compiled(graph: Path) -> Run:
     settings |= {"ENABLE_CPU_PINNING": False, "CACHE_DIR": str(graph.parent / "compiled")}
     if exact():
         settings["INFERENCE_PRECISION_HINT"] = "f32"
-    model = openvino().Core().compile_model(graph, "CPU", settings)
-    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    with _BINDINGS:
+        model = openvino().Core().compile_model(graph, "CPU", settings)
+    idle: list[Any] = []
 
     def run(*inputs: np.ndarray) -> list[np.ndarray]:
-        try:
-            request = idle.get_nowait()
-        except queue.Empty:
-            request = model.create_infer_request()
-        request.start_async(list(inputs))
+        with _BINDINGS:
+            request = idle.pop() if idle else model.create_infer_request()
+            request.start_async(list(inputs))
         request.wait()
-        outputs = [np.array(tensor.data) for tensor in request.output_tensors]
-        idle.put(request)
+        with _BINDINGS:
+            outputs = [np.array(tensor.data) for tensor in request.output_tensors]
+            idle.append(request)
         return outputs
 
     return run
