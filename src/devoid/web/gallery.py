@@ -1,0 +1,96 @@
+"""The ids that stand for photos, and the pictures behind them."""
+
+import hashlib
+import secrets
+import threading
+from collections import OrderedDict
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from devoid.library import Library
+from devoid.library.rows import printable
+from devoid.library.snapshot import Snapshot
+from devoid.media import Photo, is_video, jpeg_bytes, read_frame, read_photo
+from devoid.models.runtime import cores
+from devoid.web.schema import Corners, Item
+
+SIDES = {"small": 560, "large": 2048}
+_EXAMPLES = 16
+
+
+class Unknown(Exception):
+    """An id that stands for nothing."""
+
+
+class Entry(NamedTuple):
+    path: Path
+    width: int
+    height: int
+    time: float | None  # of a clip's first indexed frame
+
+
+def display_name(library: Library, path: Path) -> str:
+    return printable(path.relative_to(library.folder.path).as_posix())
+
+
+class Gallery:
+    """An id is a keyed hash of a file's path and content, and only those handed out can be asked for."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self._key = secrets.token_bytes(32)
+        self._entries: dict[str, Entry] = {}
+        self._examples: OrderedDict[str, Photo] = OrderedDict()
+        self._decoding = threading.Semaphore(cores())
+        self._thumbnail = lru_cache(512)(self._render)
+
+    def item(self, held: Snapshot, file: int) -> Item:
+        name = b"%d %s" % (held.ids[file], held.names[file])
+        id = hashlib.blake2b(name, key=self._key, digest_size=10).hexdigest()
+        width, height = held.sizes[file].tolist()
+        time = float(held.times[file][0]) if file in held.times else None
+        self._entries[id] = entry = Entry(held.path(file), width, height, time)
+        return Item(id=id, name=display_name(self.library, entry.path), width=width, height=height, time=time)
+
+    def entry(self, id: str) -> Entry:
+        if id not in self._entries:
+            raise Unknown("this photo is not known here, or no longer; search or drop it again")
+        return self._entries[id]
+
+    def add_example(self, content: bytes) -> str:
+        """Keep an uploaded photo's pixels, in memory only, until newer ones push it out."""
+        side, id = self.library.observer.side(regions=False), secrets.token_hex(10)
+        with self._decoding:
+            self._examples[id] = read_photo(content, side)
+        if len(self._examples) > _EXAMPLES:
+            self._examples.popitem(last=False)
+        return id
+
+    def example(self, id: str) -> Photo:
+        return self._read(id, None, self.library.observer.side(regions=False))
+
+    def picture(self, id: str, size: str, time: float | None, crop: Corners | None) -> bytes:
+        """A new JPEG of the pixels. The file itself, with its metadata, is never sent."""
+        if id not in self._examples:
+            self.entry(id).path.stat()  # a deleted photo is not served from memory
+        return (self._thumbnail if size == "small" else self._render)(id, SIDES[size], time, crop)
+
+    def _render(self, id: str, side: int, time: float | None, crop: Corners | None) -> bytes:
+        zoom = 1.0
+        if entry := self._entries.get(id):
+            x0, y0, x1, y1 = crop or (0, 0, entry.width, entry.height)
+            zoom = min(entry.width, entry.height) / min(
+                max(x1 - x0, y1 - y0, 1), max(entry.width, entry.height)
+            )
+        photo = self._read(id, time, max(1, round(side * zoom)))
+        return jpeg_bytes(photo.crop(crop) if crop else photo, side)
+
+    def _read(self, id: str, time: float | None, side: int) -> Photo:
+        if example := self._examples.get(id):
+            return example
+        entry = self.entry(id)
+        with self._decoding:
+            if is_video(entry.path):
+                return read_frame(entry.path, entry.time or 0 if time is None else time, side)
+            return read_photo(entry.path, side)

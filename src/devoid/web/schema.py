@@ -1,0 +1,105 @@
+"""What the API takes and returns."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from devoid.query.reading import Role
+
+MAX_TOP = 10_000
+Corners = tuple[float, float, float, float]
+
+
+class Search(BaseModel):
+    q: str = Field("", description="A description. With neither `q` nor `like`, files are in path order.")
+    method: Literal["logic", "correct", "plain"] = "logic"
+    like: str | None = Field(None, description="The id of an indexed photo or of an uploaded example.")
+    all: bool = Field(False, description="List the best photos even if they do not match.")
+    top: int = Field(60, ge=1, le=MAX_TOP)
+
+
+class Export(Search):
+    format: Literal["paths", "csv", "coco"]
+    view: Literal["photos", "objects"] = "photos"
+    top: int | None = Field(None, ge=1, description="Every result, if left out.")  # type: ignore[assignment]
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="One line with the cause and the next step.")
+
+
+class Part(BaseModel):
+    """A piece of the query. The pieces add up to the whole text; offsets count Unicode code points."""
+
+    text: str
+    role: Role | None
+    start: int
+    end: int
+
+
+class Reading(BaseModel):
+    text: str
+    description: str
+    wanted: list[str]
+    unwanted: list[str]
+    parts: list[Part]
+
+
+class Reason(BaseModel):
+    name: str
+    wanted: bool
+    probability: float
+
+
+class Box(BaseModel):
+    name: str
+    wanted: bool
+    xyxy: Corners = Field(description="Pixels of the upright, full-size photo.")
+    probability: float | None = Field(description="Null if the models are uncalibrated.")
+    time: float | None = Field(description="Of the frame, in a video.")
+
+
+class Item(BaseModel):
+    """A photo, or one object in it."""
+
+    id: str = Field(description="Valid until the server stops.")
+    name: str = Field(description="For display: the place inside the folder.")
+    width: int
+    height: int
+    time: float | None = Field(None, description="Seconds to a video's best frame.")
+    away: bool = Field(False, description="The file cannot be reached now.")
+    score: float | None = None
+    fits: bool | None = Field(None, description="Whether `logic` takes it for a match; null if unknown.")
+    reasons: list[Reason] = Field([], description="Empty if the models are uncalibrated.")
+    boxes: list[Box] = []
+
+
+class Results(BaseModel):
+    items: list[Item]
+    more: bool = Field(description="A larger `top` would list more.")
+    searched: int = Field(description="How many files were indexed at the time.")
+    cutoff: bool = Field(description="Only matches are listed, not the whole folder in order.")
+
+
+class Example(BaseModel):
+    id: str
+
+
+class Skipped(BaseModel):
+    name: str
+    cause: str
+
+
+class Status(BaseModel):
+    folder: str
+    phase: Literal["preparing", "indexing", "ready", "failed"] = "preparing"
+    done: int = Field(0, description="Files read by this update.")
+    total: int = Field(0, description="Files that this update has to read.")
+    seconds_left: float | None = None
+    indexed: int = Field(0, description="Files in the index before or after this update.")
+    calibrated: bool | None = Field(None, description="Null while nothing is indexed.")
+    away: bool = Field(False, description="The folder is unreachable or empty.")
+    skipped_count: int = 0
+    skipped: list[Skipped] = Field([], description="The first hundred.")
+    error: str | None = None
+    max_upload: int = Field(description="Bytes.")

@@ -1,0 +1,102 @@
+import { $, fill, h } from "./dom.js";
+import { neighbour } from "./grid.js";
+import { busy, isEmpty, load, search } from "./results.js";
+import { follow, go, link, route } from "./route.js";
+import { showQuery } from "./searchbox.js";
+import { indexing, status, watch } from "./status.js";
+import { showViewer } from "./viewer.js";
+
+const EXAMPLES = [
+  ["a street with no ", "cars"],
+  ["a beach without ", "people"],
+  ["an animal that is not ", "a dog"],
+  ["a person not wearing ", "a hat"],
+];
+const PAUSE = 3000; // milliseconds between refreshes while indexing goes on
+let [listed, indexed, loadedAt] = [null, "", 0];
+
+const progress = () => `${indexing()} ${status.done} ${status.indexed} ${status.error}`;
+
+async function render() {
+  const { open, ...asked } = route();
+  if (listed !== JSON.stringify(asked)) {
+    [listed, indexed] = [JSON.stringify(asked), progress()];
+    showControls(asked);
+    showQuery();
+    if (!open) showViewer();
+    await search();
+    loaded();
+  }
+  showViewer();
+}
+
+function loaded() {
+  loadedAt = Date.now();
+  $("welcome").hidden = !$("toolbar").hidden || isEmpty();
+}
+
+function showControls({ q, like, view, compare }) {
+  const objects = Boolean(q) && view === "objects";
+  document.title = q ? `${q} · devoid` : "devoid";
+  $("toolbar").hidden = !q && !like;
+  $("welcome").hidden ||= !$("toolbar").hidden;
+  for (const choice of $("views").children) choice.ariaPressed = (choice.dataset.view === "objects") === objects;
+  $("views").lastElementChild.disabled = !q;
+  $("comparing").hidden = !q || objects;
+  $("compare").checked = Boolean(compare);
+}
+
+/** Take in newly indexed photos, but never move the tiles that someone is looking through. */
+async function refresh() {
+  if (listed === null || indexed === progress() || busy() || status.phase === "lost") return;
+  const reading = scrollY > 100 || $("viewer").open || document.activeElement.matches(".tile:focus-visible");
+  if (!isEmpty() && (reading || (indexing() && Date.now() - loadedAt < PAUSE))) return;
+  indexed = progress();
+  await load();
+  loaded();
+}
+
+function onKey(event) {
+  const { key, target } = event;
+  if ($("viewer").open || event.ctrlKey || event.metaKey || event.altKey) return;
+  const menu = document.querySelector(".menu[open]");
+  let to = null;
+  if (key === "Escape" && menu) {
+    menu.open = false;
+    to = menu.firstElementChild;
+  } else if (target === $("query")) {
+    to = key === "ArrowDown" && document.querySelector(".logic .tile");
+  } else if (key === "/") {
+    to = $("query");
+    to.select();
+  } else if (key.startsWith("Arrow") && target.matches(".tile")) {
+    to = neighbour(target, key) ?? (key === "ArrowUp" && $("query"));
+  }
+  if (!to) return;
+  event.preventDefault();
+  to.focus();
+}
+
+fill(
+  $("examples"),
+  EXAMPLES.map(([start, unwanted]) => {
+    const changes = { q: start + unwanted, view: "", all: "" };
+    return h("a.button", { href: link(changes), onclick: follow(changes) }, h("span", {}, start, h("em", {}, unwanted)));
+  }),
+);
+$("home").onclick = follow({ q: "", like: "", view: "", compare: "", all: "" });
+$("compare").onchange = ({ target }) => go({ compare: target.checked && 1 });
+for (const choice of $("views").children) {
+  choice.onclick = () => go(choice.dataset.view === "objects" ? { view: "objects", like: "" } : { view: "" });
+}
+addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+});
+addEventListener("keydown", onKey);
+addEventListener("popstate", render);
+addEventListener("status", refresh);
+setInterval(refresh, 1000);
+
+if (!route().q) $("query").focus();
+await watch();
+render();

@@ -1,0 +1,64 @@
+// What the index holds, and the progress of indexing.
+
+import { ask } from "./api.js";
+import { $, button, counted, fill, h, icon, number, sentence } from "./dom.js";
+
+export const status = { phase: "preparing", done: 0 };
+export const indexing = () => ["preparing", "indexing"].includes(status.phase);
+export const rescan = () => watch("index", { method: "POST" });
+const bar = h("progress", { ariaLabel: "Indexing" });
+let timer;
+
+/** Ask for the status, and keep asking while it changes. Each answer fires "status" on the window. */
+export async function watch(path = "status", options = {}) {
+  Object.assign(status, await ask(path, {}, options).catch(({ message }) => ({ phase: "lost", error: message })));
+  clearTimeout(timer);
+  if (indexing()) timer = setTimeout(watch, status.phase === "preparing" ? 300 : 1000);
+  show();
+  dispatchEvent(new Event("status"));
+}
+
+function show() {
+  const { folder, indexed = 0, skipped = [], skipped_count: unusable } = status;
+  const held = counted(indexed, "file");
+  fill($("folder"), folder);
+  fill($("held"), !indexing() && number(indexed));
+  fill(
+    $("report"),
+    h("b", {}, indexing() ? "Indexing is under way." : `${held} indexed.`),
+    unusable && ` ${number(unusable)} skipped:`,
+  );
+  fill($("skipped"), skipped.map(({ name, cause }) => h("li", {}, h("b", {}, name), cause)));
+  $("rescan").disabled = indexing();
+  fill($("notices"), notices());
+}
+
+function notices() {
+  const { phase, error, away, calibrated, indexed, done } = status;
+  const notice = (kind, title, text, action) =>
+    h(`div.notice.${kind}`, {}, icon("alert"), h("p", {}, h("b", {}, title), " ", text), action);
+  const some = indexed + done > 0; // or the same is said in place of the results
+  return [
+    phase === "indexing" && progress(),
+    phase === "failed" && some && notice("bad", "Indexing stopped.", sentence(error), button("Try again", rescan)),
+    phase === "lost" && notice("bad", "", sentence(error)),
+    away && some && notice("", "The folder is away.", "Search works from the index, but photos cannot be shown."),
+    calibrated === false &&
+      notice("", "These models are uncalibrated.", "Photos are ranked, with no probabilities and no cut-off. See devoid calibrate."),
+  ];
+}
+
+function progress() {
+  const { done, total, seconds_left: seconds } = status;
+  const [minutes, hours] = [Math.round(seconds / 60), Math.round(seconds / 3600)];
+  const left = minutes < 1 ? "under a minute" : `about ${hours < 2 ? counted(minutes, "minute") : `${hours} hours`}`;
+  return h(
+    "div.notice.progress",
+    { ariaLive: "off" },
+    h("p", {}, h("b", {}, `Indexing ${number(done)} of ${number(total)}.`), " You can search what is done."),
+    Object.assign(bar, { max: total, value: done }),
+    seconds !== null && h("span", {}, `${left} left`),
+  );
+}
+
+$("rescan").onclick = rescan;

@@ -1,0 +1,127 @@
+// One photo, large, with its boxes and each concept's probability.
+
+import { ask, latest, picture } from "./api.js";
+import { $, button, clock, fill, h, icon, number, percent, place, role, sentence, state } from "./dom.js";
+import { extend, listOf } from "./results.js";
+import { go, route } from "./route.js";
+
+const viewer = $("viewer");
+const loading = latest();
+let key = "";
+
+const idOf = (key) => key.split("-")[0];
+
+export async function showViewer() {
+  const { open, q } = route();
+  const signal = loading();
+  if (!open) return hide();
+  key = open;
+  const items = listOf(key);
+  const position = items.findIndex((item) => item.key === key);
+  const listed = items[position];
+  $("previous").hidden = position < 1;
+  $("next").hidden = !items[position + 1];
+  if (position > items.length - 10) extend();
+  if (!viewer.open) viewer.showModal();
+  fill($("why"), []);
+  if (listed) paint(listed, listed.time, listed.boxes[0]);
+  try {
+    const photo = await ask(`photos/${encodeURIComponent(idOf(key))}`, { q }, { signal });
+    const draw = (time) => paint(photo, time, listed?.boxes[0]);
+    draw((listed ?? photo).time);
+    explain(photo, listed?.boxes[0] && listed, draw);
+  } catch (error) {
+    if (signal.aborted) return;
+    if (!listed) for (const id of ["name", "facts", "frame"]) fill($(id), []);
+    fill($("why"), state("alert", "No details", sentence(error.message)));
+  }
+}
+
+function hide() {
+  if (!key) return;
+  const tile = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  key = "";
+  viewer.close();
+  tile?.focus();
+}
+
+function paint({ id, name, width, height, boxes }, time, chosen) {
+  const frame = $("frame");
+  const source = picture(id, { size: "large", time });
+  if (frame.querySelector("img.large")?.getAttribute("src") !== source) {
+    // The thumbnail is in the browser's cache, and stands in until the large picture comes.
+    const onerror = () => fill(frame, state("alert", "This file cannot be shown", "It has been moved or changed, or its drive is away."));
+    const large = h("img.large", { src: source, alt: name, onerror: () => large.isConnected && onerror() });
+    fill(frame, h("img", { src: picture(id, { time }), alt: "" }), large, h("div.boxes"));
+  }
+  frame.style.setProperty("--shape", width / height);
+  const drawn = boxes.filter((box) => box.time === time).reverse();
+  fill(frame.querySelector(".boxes"), drawn.map((box) => outline(box, [0, 0, width, height], chosen)));
+  fill($("name"), name);
+  fill($("facts"), `${number(width)} × ${number(height)}`, time !== null && ` · video at ${clock(time)}`);
+}
+
+function outline(box, whole, chosen) {
+  const [x0, y0] = box.xyxy;
+  const classes = [
+    role(box),
+    chosen && String(chosen.xyxy.map(Math.round)) !== String(box.xyxy.map(Math.round)) && box.wanted && "other",
+    y0 < 0.06 * whole[3] && "inside",
+    x0 > 0.8 * whole[2] && "leftward",
+  ];
+  const label = h("span", {}, !box.wanted && icon("unwanted"), box.name, box.probability !== null && h("b", {}, percent(box.probability)));
+  return place(h(["div.box", ...classes.filter(Boolean)].join("."), {}, label), box.xyxy, whole);
+}
+
+function explain({ fits, reasons, boxes }, object, draw) {
+  const verdict = fits ? ["wanted", "Matches"] : ["unwanted", "Does not match"];
+  const group = (title, rows) => rows.length && h("section", {}, h("h3", {}, title), rows);
+  const seen = Map.groupBy(boxes, (box) => `${role(box)} ${box.name}`);
+  fill(
+    $("why"),
+    !object && fits !== null && h(`p.verdict.${verdict[0]}`, {}, icon(verdict[0]), h("span", {}, `${verdict[1]} “${route().q}”`)),
+    object && group("This object", object.reasons.map(meter)),
+    !object && group("Wanted", reasons.filter((each) => each.wanted).map(meter)),
+    !object && group("Unwanted", reasons.filter((each) => !each.wanted).map(meter)),
+    group("Seen in the picture", [...seen.values()].map((same) => sighting(same, draw))),
+  );
+}
+
+function meter(reason) {
+  const bar = h("div");
+  bar.style.width = `${100 * reason.probability}%`;
+  const value = h("b", {}, percent(reason.probability));
+  return h(`div.row.${role(reason)}`, {}, icon(role(reason)), h("span", {}, reason.name), value, h("div.meter", {}, bar));
+}
+
+function sighting([box, ...others], draw) {
+  return h(
+    `div.row.${role(box)}`,
+    {},
+    h("i.swatch"),
+    h("span", {}, box.name),
+    box.time === null ? h("b", {}, `× ${others.length + 1}`) : button([icon("play"), clock(box.time)], () => draw(box.time)),
+  );
+}
+
+function step(by) {
+  const items = listOf(key);
+  const item = items[items.findIndex((each) => each.key === key) + by];
+  if (item) go({ open: item.key }, { replace: true });
+}
+
+function close() {
+  if (history.state?.fromList) history.back();
+  else go({ open: "" }, { replace: true });
+}
+
+$("previous").onclick = () => step(-1);
+$("next").onclick = () => step(1);
+$("close").onclick = () => viewer.close();
+$("stage").onclick = ({ target }) => target === $("stage") && viewer.close();
+$("similar").onclick = () => go({ like: idOf(key), view: "" });
+viewer.onclose = () => key && !viewer.open && close();
+addEventListener("keydown", (event) => {
+  if (!viewer.open || event.ctrlKey || event.metaKey || event.altKey) return;
+  ({ ArrowLeft: () => step(-1), ArrowRight: () => step(1), b: () => $("boxes").click() })[event.key]?.();
+});
