@@ -2,7 +2,7 @@
 
 import click
 
-from devoid.cli import eval_boxes, eval_photos
+from devoid.cli import eval_boxes, eval_choice, eval_photos, eval_texts
 
 
 @click.group("eval")
@@ -10,5 +10,5 @@ def command() -> None:
     """Measure a model and method on a benchmark's own files."""
 
 
-for subcommand in (*eval_photos.COMMANDS, *eval_boxes.COMMANDS):
+for subcommand in (*eval_choice.COMMANDS, *eval_photos.COMMANDS, *eval_boxes.COMMANDS, *eval_texts.COMMANDS):
     command.add_command(subcommand)

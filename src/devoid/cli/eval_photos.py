@@ -1,4 +1,4 @@
-"""`devoid eval`: the benchmarks on whole photos."""
+"""`devoid eval`: ranking and classifying whole photos."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from devoid.cli import eval_options as shared
 from devoid.cli import options
 from devoid.cli.eval_options import FILE, indexed, show
 from devoid.cli.notices import progress_bar
-from devoid.evaluation import captions, choice, exclusion, retrieval
+from devoid.evaluation import captions, classification, exclusion, plots, retrieval
 
 
 @click.command("exclusion")
@@ -36,28 +36,11 @@ def exclusion_command(
     show(exclusion.exclusion_search(indexed(folder, methods, **models), held, asked, methods), as_json)
 
 
-@click.command("choice")
-@click.argument("file", type=FILE)
-@shared.folder
-@shared.methods()
-@options.model
-@options.detector
-@options.as_json
-def choice_command(
-    file: str, folder: str, methods: tuple[str, ...], as_json: bool, **models: str | None
-) -> None:
-    """NegBench's multiple choice, by question type."""
-    questions, methods = choice.read_questions(file, folder), methods or ("logic",)
-    library = indexed(folder, methods, **models)
-    with progress_bar("Scoring", "text") as progress:
-        results = choice.multiple_choice(library, questions, methods, progress)
-    show(results, as_json)
-
-
 @click.command("retrieval")
 @click.argument("files", type=FILE, nargs=-1, required=True)
 @shared.folder
 @click.option("--first-caption", is_flag=True, help="Ask only each photo's first caption.")
+@click.option("--negated-only", is_flag=True, help="Keep only captions with a negation, and their photos.")
 @shared.methods()
 @options.model
 @options.detector
@@ -66,19 +49,48 @@ def retrieval_command(
     files: tuple[str, ...],
     folder: str,
     first_caption: bool,
+    negated_only: bool,
     methods: tuple[str, ...],
     as_json: bool,
     **models: str | None,
 ) -> None:
     """Find each caption's own photo. Name the original and the negated file to compare them."""
     sets, methods = {file: captions.read_captions(file, folder) for file in files}, methods or ("logic",)
+    for choose in [captions.negated_only] * negated_only + [captions.first_only] * first_caption:
+        sets = {file: choose(photos) for file, photos in sets.items()}
     library, results = indexed(folder, methods, **models), []
     for file, photos in sets.items():
-        asked = {photo: texts[: 1 if first_caption else None] for photo, texts in photos.items()}
         name = Path(file).stem if len({Path(each).stem for each in sets}) == len(sets) else file
         with progress_bar(name, "text") as progress:
-            results += retrieval.retrieval(library, asked, methods, name, progress)
+            results += retrieval.retrieval(library, photos, methods, name, progress)
     show(sorted(results, key=lambda result: methods.index(result.method)), as_json)
 
 
-COMMANDS = choice_command, retrieval_command, exclusion_command
+@click.command("classify")
+@shared.folder
+@click.option("--prompt", default=classification.PROMPTS["affirmative"], show_default=True)
+@click.option("--negated-prompt", default=classification.PROMPTS["negated"], show_default=True)
+@shared.figure()
+@shared.methods()
+@options.model
+@options.detector
+@options.as_json
+def classify_command(
+    folder: str,
+    prompt: str,
+    negated_prompt: str,
+    figure: str | None,
+    methods: tuple[str, ...],
+    as_json: bool,
+    **models: str | None,
+) -> None:
+    """Classify a folder of class folders, by affirmative and by negated prompts."""
+    photos, methods = classification.read_classes(folder), methods or ("logic",)
+    prompts = {"affirmative": prompt, "negated": negated_prompt}
+    results, matrices = classification.classify(indexed(folder, methods, **models), photos, methods, prompts)
+    show(results, as_json)
+    if figure:
+        plots.save(plots.confusion(matrices), figure)
+
+
+COMMANDS = retrieval_command, exclusion_command, classify_command

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from devoid.evaluation.methods import read
 from devoid.evaluation.tables import at, find_files, read_json, read_table, read_text
 
 Captioned = dict[Path, list[str]]
@@ -27,10 +28,22 @@ def read_captions(path: str | os.PathLike, folder: str | os.PathLike | None) -> 
     photos: Captioned = {}
     files = find_files(names, folder, path) if folder else map(Path, names)
     for file, (_, captions) in zip(files, pairs, strict=True):
-        photos.setdefault(file, []).extend(filter(None, map(str.strip, captions)))
-    if not any(photos.values()):
+        photos.setdefault(file, []).extend(map(str.strip, captions))
+    if not any(map(any, photos.values())):
         raise ValueError(f"{path}: there are no captions in it")
     return photos
+
+
+def first_only(photos: Captioned) -> Captioned:
+    return {file: texts[:1] for file, texts in photos.items()}
+
+
+def negated_only(photos: Captioned) -> Captioned:
+    """The captions in which the parser finds something unwanted, and the photos that have one."""
+    kept = {file: [text for text in texts if text and read(text).unwanted] for file, texts in photos.items()}
+    if not any(kept.values()):
+        raise ValueError("no caption holds a negation; leave out --negated-only")
+    return {file: texts for file, texts in kept.items() if texts}
 
 
 def _from_table(path: Path) -> list[tuple[str, list[str]]]:

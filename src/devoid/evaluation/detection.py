@@ -15,15 +15,16 @@ from devoid.query import Query
 MOST_IN_A_RECORD = 1000  # bounds memory where hundreds of descriptions are asked of every photo
 
 
-def boxable(queries: Sequence[Query], method: str) -> list[bool]:
-    """Logic can box nothing for a text that names no subject, so such a text finds nothing."""
-    return [method != "logic" or query.instance is not None for query in queries]
+def boxable(query: Query, method: str) -> bool:
+    """Logic has nothing to box for a text that names no subject, so such a text finds nothing."""
+    return method != "logic" or query.instance is not None
 
 
 def predict(benchmark: Benchmark, detector: Detector, progress: Progress | None = None) -> Boxes:
     """One pass for each photo, with the texts of all its records."""
     queries, files = [read(text) for text in benchmark.texts], benchmark.files
-    usable, sizes, rows = boxable(queries, detector.method), _sizes(benchmark), [np.empty((0, 8))]
+    usable = [boxable(query, detector.method) for query in queries]
+    sizes, rows = _sizes(benchmark), [np.empty((0, 8))]
     for done, (file, records) in enumerate(files.items(), 1):
         if texts := list(
             dict.fromkeys(t for record in records for t in benchmark.asked[record] if usable[t])

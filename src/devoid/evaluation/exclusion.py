@@ -64,7 +64,7 @@ def read_exclusions(path: str | os.PathLike, labels: Labels) -> list[Exclusion]:
 
 
 def derive_exclusions(labels: Labels, least: int = 5) -> list[Exclusion]:
-    """Each class against its three commonest companions, where `least` photos have it with and without one."""
+    """Each class without its three commonest companions, given `least` photos with and without each."""
     alone = Counter(name for held in labels.values() for name in held)
     together = Counter(pair for held in labels.values() for pair in permutations(held, 2))
     queries: list[Exclusion] = []

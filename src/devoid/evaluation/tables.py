@@ -51,6 +51,12 @@ class Row:
             raise self.error(f"{column} is {self[column][:60]!r}; write a whole number in plain digits")
         return int(match[1])
 
+    def decimal(self, column: str) -> float:
+        # A comma before three digits may mark thousands or decimals.
+        if not re.fullmatch(r"[+-]?\d{1,30}(?:\.\d*|,\d{1,2}|,\d{4,})?", self[column]):
+            raise self.error(f"{column} is {self[column][:60]!r}; write a number like 12.5")
+        return float(self[column].replace(",", "."))
+
     def strings(self, column: str) -> list[str]:
         """A cell such as `['cat', "dog"]`."""
         try:
