@@ -1,0 +1,99 @@
+"""From caption pairs to what a model trains on: texts, boxes, and which text fits which box."""
+
+import hashlib
+import random
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from devoid.covand import Pair
+from devoid.query import Condition, Not, cues, flip, parse
+
+HELD_OUT = 0.15  # of the photos
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A negated caption and its affirmative twin, or one caption alone.
+
+    `boxes` (xyxy, 0 to 1) are all of the subject's type, the captioned one first. `fits` is (texts, boxes).
+    """
+
+    file: Path
+    subject: str
+    attribute: str
+    boxes: np.ndarray
+    texts: tuple[str, ...]
+    fits: np.ndarray
+    weight: float = 1.0
+
+
+def split(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
+    """Training and validation pairs. A photo's side depends on its name alone, so runs share one split."""
+    held = [zlib.crc32(pair.photo.name.encode(errors="replace")) < HELD_OUT * 2**32 for pair in pairs]
+    training = [pair for pair, out in zip(pairs, held, strict=True) if not out]
+    return (
+        (training, [pair for pair, out in zip(pairs, held, strict=True) if out])
+        if training
+        else ([*pairs], [])
+    )
+
+
+def twins(caption: str) -> list[str]:
+    """Affirmative texts that fit a subject where the caption does not: "bus that is red", "red bus"."""
+    subject = parse(caption).instance if len(cues(caption)) == 1 else None
+    if not subject or not isinstance(denial := subject.conditions, Not):
+        return []  # the opposite of "a tall man without a hat" is not "a tall man with a hat"
+    short = [denial.operand.phrase] if isinstance(denial.operand, Condition) else []
+    return [text for text in dict.fromkeys([flip(caption), *short]) if text and not cues(text)]
+
+
+def examples_of(pairs: Sequence[Pair]) -> list[Example]:
+    """Two for each pair. The false caption is a hard negative for the box, and its twin a free positive."""
+    return balanced([example for pair in pairs for example in _examples(pair)])
+
+
+def _examples(pair: Pair) -> Iterator[Example]:
+    boxes = list(dict.fromkeys([pair.box, *pair.other_boxes, *pair.negative_boxes]))
+    xyxy = (np.array(boxes) / ([pair.width, pair.height] * 2)).clip(0, 1).astype(np.float32)
+    for caption, attribute, fitting in (
+        (pair.positive_caption, pair.positive_attribute, [pair.box]),
+        (pair.negative_caption, pair.negative_attribute, pair.negative_boxes),
+    ):
+        fits, opposites = np.array([box in fitting for box in boxes]), twins(caption)
+        texts = (caption, random.Random(pair.id).choice(opposites)) if opposites else (caption,)
+        yield Example(pair.photo, pair.phrase, attribute, xyxy, texts, np.array([fits, ~fits])[: len(texts)])
+
+
+def balanced(examples: Sequence[Example]) -> list[Example]:
+    """Weights under which each attribute is about as often there as not, so that words predict nothing."""
+    sides = Counter((example.attribute, example.fits[0, 0]) for example in examples)
+    weights = [
+        min(
+            1,
+            (sides[example.attribute, ~example.fits[0, 0]] + 1)
+            / sides[example.attribute, example.fits[0, 0]],
+        )
+        for example in examples
+    ]
+    scale = len(weights) / sum(weights) if weights else 1
+    return [replace(example, weight=scale * w) for example, w in zip(examples, weights, strict=True)]
+
+
+def plain_captions(examples: Sequence[Example]) -> list[Example]:
+    """The control: the same boxes with true affirmative captions only, as in ordinary grounding data."""
+    return [
+        replace(example, texts=example.texts[1:], fits=example.fits[1:], weight=1.0)
+        for example in examples
+        if example.fits[1:].any()
+    ]
+
+
+def key_of(examples: Sequence[Example]) -> str:
+    """Changes with the examples, but not when their folder moves."""
+    rows = [(e.file.name, e.texts, e.boxes.tolist(), e.fits.tolist()) for e in examples]
+    return hashlib.sha256(repr(rows).encode()).hexdigest()[:16]

@@ -1,0 +1,149 @@
+"""From a data set and a base model to a saved adapter."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from devoid.covand import Pair, read_pairs
+from devoid.detection.adapted import emphasis
+from devoid.library.indexing import Progress
+from devoid.models import REGION_MODEL, ModelError
+from devoid.models.adapters import Adapter, AdapterConfig, detach, targets_of
+from devoid.models.checkpoint import Checkpoint, locate
+from devoid.models.extras import require
+from devoid.training import plots
+from devoid.training.examples import Example, examples_of, key_of, split
+from devoid.training.loop import History, accelerator, fit
+from devoid.training.settings import FAMILY_PRESETS, PRESETS, Settings
+from devoid.training.task import TOKEN_KINDS, Task
+
+# From a stage's title and unit to its progress callback.
+Stages = Callable[[str, str], AbstractContextManager[Progress | None]]
+_SHOWN_CAPTIONS = 48
+
+
+def silent(title: str, unit: str) -> AbstractContextManager[None]:
+    return nullcontext()
+
+
+@dataclass(frozen=True)
+class Trained:
+    adapter: Adapter
+    history: History
+    examples: int
+    held_out: int
+
+
+def train(
+    data: str | os.PathLike,
+    out: str | os.PathLike,
+    base: str | Path | None = None,
+    preset: str | None = None,
+    size: str | None = None,
+    stages: Stages = silent,
+    **changes: Any,
+) -> Trained:
+    """Train an adapter for `base` on `devoid covand build`'s output, or on its split `size`.
+
+    `changes` are fields of `Settings`, in place of the preset's. `out` also gets the plots.
+    """
+    pairs, out = usable_pairs(data, size), Path(out).expanduser()
+    checkpoint = locate(base or REGION_MODEL)
+    settings = settings_for(checkpoint, preset, changes)
+    out.mkdir(parents=True, exist_ok=True)
+    examples, held = map(examples_of, split(pairs))
+    task = open_task(checkpoint, settings)
+    trained = run(task, examples, held, settings, out, stages)
+    if accelerator().is_main_process:
+        plots.plot_loss(trained.history, out / "loss.png")
+        if task.merges and settings.merging != "none":
+            _show_attention(task, trained.adapter, (held or examples)[:_SHOWN_CAPTIONS], out)
+    return trained
+
+
+def usable_pairs(data: str | os.PathLike, size: str | None = None) -> list[Pair]:
+    if not (pairs := read_pairs(data, size)):
+        raise ValueError(f"{data}: there are no pairs to train on; build them with `devoid covand build`")
+    for file in dict.fromkeys(pair.photo for pair in pairs):
+        if not file.is_file():
+            raise FileNotFoundError(
+                f'{file}: no such photo; set "images" in {data}\'s dataset.json to its folder'
+            )
+    return pairs
+
+
+def settings_for(checkpoint: Checkpoint, preset: str | None, changes: dict[str, Any]) -> Settings:
+    if checkpoint.family not in FAMILY_PRESETS:
+        raise ModelError(
+            f"model {checkpoint.name!r} is a {checkpoint.family}; name a {', '.join(FAMILY_PRESETS)}, "
+            "or train it by module paths with devoid.training.fit"
+        )
+    if preset not in (None, *PRESETS):
+        raise ValueError(f"there is no preset {preset!r}; choose {', '.join(PRESETS)}")
+    return replace(PRESETS[preset or FAMILY_PRESETS[checkpoint.family]], **changes)
+
+
+def open_task(checkpoint: Checkpoint, settings: Settings) -> Task:
+    """Load the model, after checking what is quick to check."""
+    kind = FAMILY_PRESETS[checkpoint.family]
+    if settings.merging != "none" and PRESETS[kind].merging == "none":
+        raise ValueError(f"{checkpoint.name} writes its answers and cannot merge tokens; set merging to none")
+    for module in ("peft", "matplotlib"):
+        require(module, "train")
+    emphasis("", settings.merging)
+    accelerator()  # gives this process its own GPU before any model moves there
+    from devoid.training import dino, generative, owl
+
+    tasks: dict[str, Callable[[Checkpoint], Task]] = {
+        "owlvit": owl.OwlTask,
+        "grounding-dino": dino.DinoTask,
+        "qwen": generative.QwenTask,
+        "verifier": generative.VerifierTask,
+    }
+    return tasks[kind](checkpoint)
+
+
+def fresh_adapter(task: Task, settings: Settings) -> Adapter:
+    detach(task.model.to(accelerator().device))
+    name = task.checkpoint.name
+    config = AdapterConfig(
+        str(Path(name).expanduser().resolve()) if Path(name).expanduser().exists() else name,
+        targets_of(task.model, settings.placement),
+        task.checkpoint.key,
+        dropout=settings.dropout,
+        merging=settings.merging,
+        beta=settings.beta,
+    )
+    return Adapter.fresh(task.model, config, settings.seed)
+
+
+def run(
+    task: Task,
+    examples: Sequence[Example],
+    held: Sequence[Example],
+    settings: Settings,
+    out: Path,
+    stages: Stages = silent,
+) -> Trained:
+    """One run, or the rest of it. The adapter stays attached to the task's model."""
+    launch, adapter = accelerator(), fresh_adapter(task, settings)
+    stages = stages if launch.is_main_process else silent
+    with launch.autocast(), stages("Reading", "photo") as progress:
+        loss = task.loss([*examples, *held], adapter.config, progress)
+    with stages("Training", "step") as progress:
+        history = fit(task.model, adapter, loss, examples, held, settings, out, progress, key_of(examples))
+    return Trained(adapter, history, len(examples), len(held))
+
+
+def _show_attention(task: Task, adapter: Adapter, examples: Sequence[Example], out: Path) -> None:
+    detach(task.model)
+    before = task.attention(examples, replace(adapter.config, merging="none"))
+    adapter.attach(task.model)
+    after = task.attention(examples, adapter.config)
+    plots.plot_attention(before, after, out / "attention.png")
+    shares = {"kinds": TOKEN_KINDS, "before": before.round(4).tolist(), "after": after.round(4).tolist()}
+    (out / "attention.json").write_text(json.dumps(shares))

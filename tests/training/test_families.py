@@ -1,0 +1,121 @@
+"""Each family from a data set to an adapter in use, on tiny random models."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import hats
+import numpy as np
+import pytest
+import tiny
+import torch
+
+from devoid.covand import read_pairs
+from devoid.detection.adapted import attach, load_adapted
+from devoid.detection.verification import Verifier
+from devoid.media import read_photo
+from devoid.models import RegionEncoder, Regions
+from devoid.models.checkpoint import locate
+from devoid.training import Settings, train
+from devoid.training.dino import DinoTask
+from devoid.training.examples import examples_of
+from devoid.training.generative import VerifierTask
+from devoid.training.owl import sample
+from devoid.training.trainer import run
+
+TEXTS = ["man without a hat", "man with a hat"]
+
+
+def margins(detector):
+    """By how many logits the true text beats the false one, without a hat and with one."""
+    found = [detector.ground(read_photo(hats.photo(hat)), TEXTS) for hat in (0, 1)]
+    return [found[hat][hat][1].max() - found[hat][1 - hat][1].max() for hat in (0, 1)]
+
+
+@pytest.fixture(scope="module")
+def dino(tmp_path_factory):
+    return hats.grounding_dino(tmp_path_factory.mktemp("dino"))
+
+
+def test_grounding_dino_learns_with_and_without(dino, data, tmp_path):
+    train(data, tmp_path / "start", dino, steps=1, batch=1, rate=1e-9)
+    assert min(margins(load_adapted(tmp_path / "start", None, RegionEncoder))) < 0
+    examples = [example for example in examples_of(read_pairs(data)) if example.attribute == "hat"][:2]
+    run(DinoTask(locate(dino)), examples, [], Settings(200, 2, 0.03, at_once=2), tmp_path / "end")
+    detector = load_adapted(tmp_path / "end", dino, RegionEncoder)
+    assert min(margins(detector)) > 1
+
+    photo = read_photo(hats.photo(True))
+    with ThreadPoolExecutor(2) as pool:
+        alone = list(pool.map(lambda text: detector.ground(photo, [text])[0], TEXTS))
+    np.testing.assert_array_equal([z for _, z in alone], [z for _, z in detector.ground(photo, TEXTS)])
+    shares = json.loads((tmp_path / "start" / "attention.json").read_text())
+    np.testing.assert_allclose(np.sum([shares["before"], shares["after"]], -1), np.ones((2, 3)), atol=1e-3)
+
+
+def test_each_dino_row_has_its_own_label_map(dino):
+    task, box = DinoTask(locate(dino)), np.array([[0.25, 0.25, 0.75, 0.75]])
+    kept = np.arange(8) < np.array([[4], [5], [8]])
+    logits = torch.full((3, 2, 8), -20.0)
+    for row, count in enumerate(kept.sum(1)):
+        logits[row, 0, 1 : count - 2] = 20
+    boxes = torch.full((3, 2, 4), 0.5)
+    assert task.row_losses(logits, boxes, kept, [box] * 3).max() < 1e-4
+    assert task.row_losses(logits, boxes, kept, [box[:0]] * 3).min() > 10
+
+
+@pytest.mark.parametrize("build", [tiny.owlvit, tiny.owlv2])
+def test_owl_trains_on_cached_regions(build, data, tmp_path, monkeypatch):
+    monkeypatch.setitem(tiny._LAYERS, "num_hidden_layers", 4)
+    base = build(tmp_path / "base")
+    trained = train(data, tmp_path / "a", base, steps=20, batch=8)
+    assert trained.history.validation[-1][1] < trained.history.validation[0][1]
+    encoder, photo = RegionEncoder(base), read_photo(hats.photo(True))
+    (boxes, logits), _ = load_adapted(tmp_path / "a", None, RegionEncoder).ground(photo, TEXTS)
+    plain = encoder.regions(photo)
+    np.testing.assert_array_equal(boxes, plain.boxes)
+    assert not np.allclose(logits, plain.logits(encoder.encode_texts(TEXTS))[:, 0], atol=1e-3)
+    shares = json.loads((tmp_path / "a" / "attention.json").read_text())
+    np.testing.assert_allclose(np.sum([shares["before"], shares["after"]], -1), np.ones((2, 4)), atol=1e-3)
+
+    monkeypatch.setattr(RegionEncoder, "regions", None)
+    assert train(data, tmp_path / "b", base, steps=20, batch=8).history == trained.history
+
+
+def test_owl_targets_are_the_subject_where_the_text_fits(data):
+    hatted = examples_of(read_pairs(data)[:1])[1]
+    boxes = np.array([hatted.boxes[0], [0.3, 0.1, 0.7, 0.3]])  # the man, and his hat
+    found = Regions(np.eye(2), np.full(2, -0.5), np.full(2, 20.0), boxes)
+    part = sample(found, hatted, np.array([1.0, 0]), np.array([[0, 1.0]]))
+    assert part.targets.round().tolist() == [[0, 1], [0, 0]]
+    assert (part.leaders.tolist(), part.denied[0]) == ([1, 0], 0)
+
+
+def test_qwen_learns_to_write_boxes(data, tmp_path):
+    base = tiny.qwen(tmp_path / "base", layers=31)
+    with pytest.raises(ValueError, match="cannot merge"):
+        train(data, tmp_path / "a", base, merging="negtome")
+    trained = train(data, tmp_path / "a", base, size="small", steps=3, batch=2, rate=0.01)
+    assert {path.split(".")[3] for path in trained.adapter.config.targets} == {"15", "24", "30"}
+    assert trained.history.validation[-1][1] < trained.history.validation[0][1]
+    grounder = load_adapted(tmp_path / "a", None, RegionEncoder).grounder
+    saved = grounder.model.get_submodule(trained.adapter.config.targets[0]).lora_B["devoid"].weight
+    assert saved.abs().sum() > 0
+
+
+def test_smolvlm_trains_on_the_verifiers_own_question(tmp_path, monkeypatch):
+    """Real weights, and one step."""
+    monkeypatch.delenv("DEVOID_PRECISION")
+    data, verifier = hats.data_set(tmp_path / "data", 1), Verifier()
+    example = examples_of(read_pairs(data))[0]
+
+    def odds():
+        return [verifier.judge_text(read_photo(example.file), hats.BOX, text)[0] for text in example.texts]
+
+    before = odds()
+    with torch.no_grad():
+        np.testing.assert_allclose(VerifierTask(verifier.answerer.checkpoint).odds(example), before, atol=0.1)
+    train(data, tmp_path / "a", verifier.answerer.name, steps=1, batch=1, rate=0.02)
+    attach(tmp_path / "a", verifier.answerer.model)
+    assert not np.allclose(odds(), before, atol=0.02)
+    with pytest.raises(ValueError, match="finds no boxes"):
+        load_adapted(tmp_path / "a", None, RegionEncoder)
