@@ -29,9 +29,12 @@ class Framing:
     def __call__(self, photo: Photo) -> np.ndarray:
         side = self.side
         if self.fit == "crop":
-            short = min(photo.width, photo.height)
-            left, top = (photo.width - short) // 2, (photo.height - short) // 2
-            photo = photo.crop([left, top, left + short, top + short])
+            # As CLIP does it: shrink the shorter side to `side`, then take the middle.
+            image = photo.image()
+            shrunk = side * np.array(image.size) // min(image.size)
+            corner = (shrunk - side) // 2
+            box = np.array([corner, corner + side]) * image.size / shrunk
+            return np.array(image.resize((side, side), self.resample, tuple(box.ravel().tolist())))[None]
         width, height = np.maximum(1, np.round(side / self.extent(photo)[:2])).astype(int).tolist()
         pixels = photo.resized(width, height, self.resample)
         if self.fit == "pad":
