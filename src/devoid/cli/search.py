@@ -2,18 +2,28 @@
 
 import json
 import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
 
 import click
 
-from devoid.cli import notices, options
+from devoid.cli import notices, options, terminal
+from devoid.detection.outputs import reason
 from devoid.library import Library, Match
 from devoid.library.rows import printable
-from devoid.query import parse
+from devoid.media import MediaError, Photo, contact_sheet, is_video, read_frame, read_photo, save_picture
+from devoid.models.runtime import in_parallel
+from devoid.query import Query, QueryError, parse
+
+MOST_ON_A_SHEET = 400
 
 
-@click.command("search", context_settings={"ignore_unknown_options": False})
-@click.argument("query")
-@click.argument("folder", default=".")
+@click.command("search", cls=terminal.QueryCommand)
+@click.argument("query", required=False, metavar="QUERY")
+@click.argument("folder", required=False, shell_complete=terminal.complete_folder)
 @click.option(
     "--top", type=click.IntRange(1), default=20, show_default=True, help="The most results to list."
 )
@@ -21,6 +31,12 @@ from devoid.query import parse
 @options.method
 @click.option(
     "--like", metavar="PHOTO", type=click.Path(exists=True, dir_okay=False), help="An example photo."
+)
+@click.option(
+    "--queries",
+    metavar="FILE",
+    type=click.File(encoding="utf-8-sig"),
+    help="One query a line, in place of QUERY. - is standard input.",
 )
 @click.option("--all", "everything", is_flag=True, help="List the best photos even if they do not match.")
 @click.option("--refine", is_flag=True, help="Take a closer look at the leading results.")
@@ -30,13 +46,17 @@ from devoid.query import parse
 @options.model
 @options.detector
 @options.as_json
+@click.option("-0", "--null", is_flag=True, help="Print only paths, each ended by NUL, for xargs -0.")
+@click.option("--sheet", type=click.Path(dir_okay=False), help="Save the results as one picture.")
+@click.option("--no-preview", is_flag=True, help="Show no pictures in the terminal.")
 def command(
-    query: str,
-    folder: str,
+    query: str | None,
+    folder: str | None,
     top: int,
     unwanted: tuple[str, ...],
     method: str,
     like: str | None,
+    queries: TextIO | None,
     everything: bool,
     refine: bool,
     fast: bool,
@@ -45,23 +65,109 @@ def command(
     model: str | None,
     detector: str | None,
     as_json: bool,
+    null: bool,
+    sheet: str | None,
+    no_preview: bool,
 ) -> None:
-    """Find the photos in FOLDER that fit QUERY, indexing first where needed."""
-    parsed = None if like and not query.strip() and not unwanted else parse(query, unwanted)
-    library = Library(folder, model, detector, exclude)
+    """Find the photos in FOLDER that fit QUERY, indexing first where needed.
+
+    Exits with 0 if a photo is listed, 1 if none is, and 2 on an error.
+    """
+    if null and as_json:
+        raise ValueError("-0 and --json are two forms of output; give one of them")
+    asked: Sequence[Query | None]
+    if queries:
+        if folder is not None:
+            raise ValueError("--queries takes the place of QUERY; give only a folder with it")
+        asked, folder = _read_queries(queries, unwanted), query
+    else:
+        text = query or ""
+        asked = [None if like and not text.strip() and not unwanted else parse(text, unwanted)]
+    library = Library("." if folder is None else folder, model, detector, exclude)
     if not no_index:
         notices.update(library, fast)
     notices.caveats(library, method, updated=not no_index)
-    if parsed:
-        notices.notice("Read as typed" if method == "plain" else f"Read as {parsed.describe()}")
-    matches = library.search(parsed or "", top, method, like=like, cutoff=not everything, refine=refine)
+
+    typed, protocol = Path(folder or ".").expanduser(), None if no_preview else terminal.picture_protocol()
+    listed: list[tuple[Match, str]] = []
+    for parsed in asked:
+        title = parsed.text if queries and parsed else ""
+        if title and not (null or as_json):
+            click.echo(f"# {printable(title)}")
+        if parsed:
+            notices.notice("Read as typed" if method == "plain" else f"Read as {parsed.describe()}")
+        matches = [
+            replace(match, path=typed / match.path.relative_to(library.folder.path))
+            for match in library.search(
+                parsed or "", top, method, like=like, cutoff=not everything, refine=refine
+            )
+        ]
+        listed += [(match, title) for match in matches]
+        if not matches:
+            notices.notice("No photo matches. --all lists the nearest ones.")
+        elif as_json:
+            for match in matches:
+                path = terminal.as_argument(match.path)
+                click.echo(json.dumps(vars(match) | {"path": path} | ({"query": title} if title else {})))
+        elif not null:
+            _list(matches, protocol)
+    if null:  # a photo that fits two queries cannot be moved twice
+        paths = dict.fromkeys(terminal.as_argument(match.path) for match, _ in listed)
+        click.echo(b"".join(os.fsencode(path) + b"\0" for path in paths), nl=False)
+    if not listed:
+        sys.exit(1)
+    if sheet:
+        _save_sheet(listed, sheet)
+
+
+def _read_queries(file: TextIO, unwanted: Sequence[str]) -> list[Query]:
+    queries = []
+    try:
+        for number, line in enumerate(file, 1):  # noqa: B007
+            if line.strip():
+                queries.append(parse(line.strip(), unwanted))
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{file.name}: this is not UTF-8 text; save it again as UTF-8") from error
+    except QueryError as error:
+        raise ValueError(f"{file.name}, line {number}: {error}") from error
+    if not queries:
+        raise ValueError(f"{file.name}: no queries in this file; write one on each line")
+    return queries
+
+
+def _list(matches: Sequence[Match], protocol: str | None) -> None:
+    previews = _small_copies(matches) if protocol else iter(())
     for match in matches:
-        click.echo(json.dumps(vars(match) | {"path": os.fsdecode(match.path)}) if as_json else _line(match))
-    if not matches:
-        notices.notice("No photo matches. --all lists the nearest ones.")
-        raise SystemExit(1)
+        click.echo(f"{terminal.link(match.path)}{terminal.moment(match.time)}  {printable(_why(match))}")
+        if protocol and (photo := next(previews)):
+            click.echo(terminal.inline_picture(photo, protocol))
 
 
-def _line(match: Match) -> str:
-    reasons = ", ".join(f"{name} {p:.2f}" for name, p in match.reasons.items()) or f"{match.score:.3f}"
-    return printable(f"{match.path}  {reasons}{' (away)' * match.away}")
+def _why(match: Match) -> str:
+    return (reason(match.reasons) or f"{match.score:.3f}") + " (away)" * match.away
+
+
+def _small_copies(matches: Sequence[Match]) -> Iterator[Photo | None]:
+    """Each photo, or a clip's best moment, or None where the file cannot be read now."""
+
+    def read(match: Match) -> Photo | None:
+        try:
+            if is_video(match.path):
+                return read_frame(match.path, match.time or 0, terminal.PREVIEW_SIDE)
+            return read_photo(match.path, terminal.PREVIEW_SIDE)
+        except (MediaError, OSError):
+            return None
+
+    return in_parallel(read, matches)
+
+
+def _save_sheet(listed: Sequence[tuple[Match, str]], file: str) -> None:
+    shown = listed[:MOST_ON_A_SHEET]
+    photos, captions = [], []
+    for (match, title), photo in zip(shown, _small_copies([match for match, _ in shown]), strict=True):
+        if photo:
+            photos.append(photo)
+            name = printable(match.path.name) + terminal.moment(match.time)
+            captions.append(f"{name}\n{title + ': ' if title else ''}{_why(match)}")
+    save_picture(contact_sheet(photos, captions), file)
+    notices.notice(f"Saved {len(photos):,} of {notices.counted(len(listed), 'result')} in {file}")
