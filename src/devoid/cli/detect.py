@@ -23,6 +23,8 @@ from devoid.media import MediaError, Photo, is_video, read_frames, read_photo
 from devoid.models.runtime import in_parallel
 from devoid.query import parse
 
+_SIDE = 3000  # as `Detector` reads a file
+
 
 class Job(NamedTuple):
     """A photo to read, a frame of a video, or the cause of a file's failure."""
@@ -88,7 +90,7 @@ def command(
         if job.problem:
             return job, None
         try:
-            photo = job.frame or read_photo(job.path)
+            photo = job.frame or read_photo(job.path, _SIDE)
         except (MediaError, OSError) as error:
             return job._replace(problem=_cause(error, job.path)), None
         if photo.marked:
@@ -165,7 +167,7 @@ def _jobs(files: Sequence[Path]) -> Iterator[Job]:
             yield Job(number, path)
             continue
         try:
-            yield from (Job(number, path, photo, time) for time, photo in read_frames(path))
+            yield from (Job(number, path, photo, time) for time, photo in read_frames(path, _SIDE))
         except (MediaError, OSError) as error:
             yield Job(number, path, problem=_cause(error, path))
 

@@ -55,7 +55,8 @@ def make_detector(
         from devoid.detection.verification import Verifier
 
         verifier = Verifier(verify, verify_url, verify_key_env, verify_mode or "crop")
-        notice(verifier.notice)
+        if verifier.notice:
+            notice(verifier.notice)
     elif verify_url or verify_key_env or verify_mode:
         raise ValueError("the --verify-* options need a model to verify with; add --verify MODEL")
     return Detector(method, model, detector, adapter, verifier)

@@ -26,7 +26,9 @@ class QueryCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # click's `ignore_unknown_options` would find -h in "-horse", and pass a mistyped --option as a query.
         options = {n: p for p in self.get_params(ctx) if isinstance(p, click.Option) for n in p.opts}
-        named, words, rest = [], [], iter(args)
+        named: list[str] = []
+        words: list[str] = []
+        rest = iter(args)
         for arg in rest:
             if arg == "--":
                 words += rest

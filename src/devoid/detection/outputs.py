@@ -30,7 +30,7 @@ def reason(reasons: Mapping[str, float]) -> str:
 
 
 def marked(photo: Photo, found: Detections, unsure: bool = False) -> Image.Image:
-    """The photo with each box and its reason, and a key to the descriptions' colours. Unsure boxes are grey."""
+    """The photo with each box and its reason, and a key to the colours. Unsure boxes are grey."""
     marks: list[tuple[Any, str, str]] = []
     step = max(0.04 * (photo.width * photo.height) ** 0.5, 17)  # a little over a label's height
     for line, class_id in enumerate(np.unique(found.class_id), 1):
