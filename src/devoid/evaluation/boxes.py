@@ -119,7 +119,8 @@ def read_benchmark(
 
 
 def _by_group(path: Path, images: list[str], categories: dict[str, str]) -> list[list[str]]:
-    data, asked = read_json(path), {}
+    data = read_json(path)
+    asked: dict[str, list[str]] = {}
     with at(path):
         for group in data.values() if isinstance(data, dict) else data:
             # The presence and absence files each lack the other's descriptions.

@@ -69,7 +69,8 @@ def _from_json(path: Path) -> list[tuple[str, list[str]]]:
     data = read_json(path)
     if not isinstance(data, dict) or not isinstance(data.get("images"), list):
         raise ValueError(f"{path}: there is no list of 'images'; name COCO's or Karpathy's captions")
-    pairs, names = [], {}
+    pairs = []
+    names: dict[str, str] = {}
     for index, image in enumerate(data["images"]):
         with at(f"{path}, images[{index}]"):
             if "sentences" in image:

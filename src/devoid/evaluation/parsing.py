@@ -150,13 +150,16 @@ def _against_labels(path: str | os.PathLike, truth: str | os.PathLike) -> Iterat
     rows = read_table(truth, [PHOTO_COLUMNS, "positive_objects", "negative_objects"])
     held = {Path(row[row.column(PHOTO_COLUMNS)]).name: row.strings("positive_objects") for row in rows}
     classes = {name for row in rows for name in row.strings("negative_objects")}.union(*held.values()) - {""}
-    stems = {name: f" {_stems(name)} " for name in sorted(classes)}
+    stems = {name: f" {_stems(name)} " for name in sorted(classes, key=lambda name: (-len(name), name))}
     for question in read_questions(path, None):
         if (present := held.get(question.file.name)) is None:
             raise ValueError(f"{truth}: it has no row for {question.file.name}; name this set's labels")
         words = f" {_stems(text := question.options[question.answer])} "
-        named = [name for name, stem in stems.items() if stem in words]
-        named = [name for name in named if not any(name != other and _names(other, name) for other in named)]
+        named = []
+        for name, stem in stems.items():  # longest first, so that a name inside another is not counted
+            if stem in words:
+                named.append(name)
+                words = words.replace(stem, " - ")
         if named:
             yield from _cases(
                 text, [n for n in named if n in present], [n for n in named if n not in present]

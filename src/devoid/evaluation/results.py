@@ -42,7 +42,8 @@ def mean(
     method: str, subset: str, metric: str, values: Iterable[float], units: Iterable[Hashable] | None = None
 ) -> Result:
     """The mean of some shares. Values of one unit, such as a photo, are resampled together."""
-    shares, numbers = np.fromiter(values, float), {}  # type: ignore[var-annotated]
+    shares = np.fromiter(values, float)
+    numbers: dict[Hashable, int] = {}
     owners = [
         numbers.setdefault(unit, len(numbers)) for unit in (range(len(shares)) if units is None else units)
     ]
