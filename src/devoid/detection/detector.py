@@ -1,66 +1,151 @@
 """`Detector`: the boxes that fit a description, in one photo."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from devoid.detection.closer import Crops, look_closer
 from devoid.detection.detections import Detections
+from devoid.detection.grounded import grounded, grounded_numbers
 from devoid.detection.judging import Judgement, subject_of
-from devoid.detection.observer import Observer, as_typed
+from devoid.detection.observer import Observer, as_query, as_typed
+from devoid.detection.tiling import LARGEST_SIDE, survey
 from devoid.media import Photo, read_photo
-from devoid.query import Query, parse
+from devoid.models import RegionEncoder, grounders
+from devoid.models.checkpoint import locate
+from devoid.query import Query
 from devoid.scoring import Responses
-from devoid.scoring.odds import sigmoid
+from devoid.scoring.odds import complement, log_sigmoid, sigmoid
 
-MAX_BOXES = 100
+if TYPE_CHECKING:
+    from devoid.detection.verification import Verifier
+
+_CANDIDATES = 200
+_PLAIN_BOXES = 100
+_PLAIN_THRESHOLD = 0.1  # what transformers' own post-processing keeps
+_WORTH_VERIFYING = 0.15
 
 
 class Detector:
+    """Finds the objects that descriptions fit. Threads may share one.
+
+    `detector` names the region model and `model` the whole-photo model that judges crops. `adapter` is a
+    folder from `devoid train`. `verify` is a `Verifier`, or the name of a local model to verify with.
+    """
+
     def __init__(
         self,
         method: str = "logic",
         model: str | Path | None = None,
         detector: str | Path | None = None,
         adapter: str | Path | None = None,
-        verify: Any = None,
+        verify: Verifier | str | Path | None = None,
     ) -> None:
-        self.method, self.observer = method, Observer(model, detector)
+        if method not in ("logic", "plain"):
+            raise ValueError(f"method is {method!r}; boxes come from logic or plain")
+        if isinstance(verify, str | Path):
+            from devoid.detection.verification import Verifier
+
+            verify = Verifier(verify)
+        self.method, self.observer, self.verifier = method, Observer(model, detector), verify
+        self._adapted = self._grounder = None
+        if adapter:
+            from devoid.detection.adapted import attach, load_adapted, read_config
+
+            local: Any = verify and hasattr(verify.answerer, "checkpoint") and verify.answerer
+            if local and local.checkpoint.key == read_config(adapter).base_key:
+                attach(adapter, local.model)
+            elif method != "plain":
+                raise ValueError("an adapter reads the text as typed; use it with method plain")
+            else:
+                self._adapted = load_adapted(adapter, detector, lambda: self.observer.regions)
+        if not self._adapted and detector and locate(detector).family not in RegionEncoder.families:
+            self._grounder = grounders.load_grounder(locate(detector))
 
     def detect(
         self, source: Any, texts: str | Query | Sequence[str | Query], threshold: float | None = None
     ) -> Detections:
-        queries = [
-            t if isinstance(t, Query) else parse(t)
-            for t in ([texts] if isinstance(texts, str | Query) else texts)
-        ]
-        photo = read_photo(source)
-        size = photo.width, photo.height
-        if self.method == "plain":
-            found = self.observer.regions.regions(photo)
-            logits = found.logits(self.observer.regions.encode_texts([as_typed(q) for q in queries])).T
-            parts = []
-            for query, z in zip(queries, logits, strict=True):
-                best = np.argsort(-z)[:MAX_BOXES]
-                best = best[sigmoid(z[best]) >= (0.1 if threshold is None else threshold)]
-                parts.append(
-                    Detections(
-                        found.boxes[best] * np.float32(size * 2),
-                        sigmoid(z[best]),
-                        np.zeros(len(best), int),
-                        ({},) * len(best),
-                        (query.text,),
-                        size, accepted=sigmoid(z[best]) >= 0.1,
-                    )
-                )
-            return Detections.from_each(parts)
-        numbers, subjects = self.observer.calibration(), [subject_of(q) for q in queries]
-        responses = Responses(self.observer.observe(photo, 256), self.observer.probes(subjects, numbers))
-        return Detections.from_each(
-            [
-                Judgement.of(responses, s, numbers, MAX_BOXES).detections(0, q.text, size, threshold, numbers)
-                for q, s in zip(queries, subjects, strict=True)
+        """The boxes in a path, Pillow image or RGB array for each text, scored on its own.
+
+        Without a `threshold` only likely boxes are kept, so there are none where nothing fits.
+        """
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise ValueError(f"threshold is {threshold}; give a confidence from 0 to 1")
+        queries = [as_query(text) for text in ([texts] if isinstance(texts, str | Query) else texts)]
+        if not queries:
+            raise ValueError("there is nothing to detect; give at least one description")
+        method = self._by_logic if self.method == "logic" else self._as_typed
+        return Detections.from_each(method(read_photo(source, LARGEST_SIDE), queries, threshold))
+
+    def _by_logic(self, photo: Photo, queries: list[Query], threshold: float | None) -> list[Detections]:
+        subjects, observer, grounder = [subject_of(query) for query in queries], self.observer, self._grounder
+        numbers = observer.calibration(regions=not grounder)
+        if grounder:
+            numbers, ground = grounded_numbers(numbers), cache(lambda phrase: grounder.ground(photo, phrase))
+        else:
+            evidence = survey(observer, photo)
+        crops, results = Crops(observer, photo), []
+        for query, subject in zip(queries, subjects, strict=True):
+            probes = observer.probes([subject], numbers, regions=not grounder)
+            responses = (
+                grounded(observer, photo, ground, subject, probes)
+                if grounder
+                else Responses(evidence, probes)
+            )
+            judgement = look_closer(
+                Judgement.of(responses, subject, numbers, _CANDIDATES), crops, probes, numbers
+            )
+            judgement = self._verified(photo, judgement)
+            results.append(
+                judgement.detections(0, as_typed(query), (photo.width, photo.height), threshold, numbers)
+            )
+        return results
+
+    def _verified(self, photo: Photo, judgement: Judgement) -> Judgement:
+        """The verifier's log-odds add to the detector's own. Where it gave no answer, they stand."""
+        found = judgement.found
+        places = np.flatnonzero(found.log_p[0] > np.log(_WORTH_VERIFYING))
+        if not self.verifier or not len(places):
+            return judgement
+        xyxy = found.boxes[0, places] * ([photo.width, photo.height] * 2)
+        odds, log_p = dict(judgement.odds), found.log_p.copy()
+        for condition, answers in self.verifier.judge(photo, xyxy, judgement.subject).items():
+            added = np.zeros_like(log_p)
+            added[0, places] = np.nan_to_num(answers)
+            if condition is None:
+                log_p = log_sigmoid(log_p - complement(log_p) + added)
+            else:
+                odds[condition] = odds[condition] + added
+        return replace(judgement, odds=odds, found=replace(found, log_p=log_p))
+
+    def _as_typed(self, photo: Photo, queries: list[Query], threshold: float | None) -> list[Detections]:
+        texts, size = [as_typed(query) for query in queries], (photo.width, photo.height)
+        if self._adapted:
+            answers = self._adapted.ground(photo, texts)
+        elif self._grounder:
+            answers = [self._grounder.ground(photo, text) for text in texts]
+        else:
+            regions = self.observer.regions.regions(photo)
+            answers = [
+                (regions.boxes, z) for z in regions.logits(self.observer.regions.encode_texts(texts)).T
             ]
-        )
+        results = []
+        for text, (boxes, logits) in zip(texts, answers, strict=True):
+            best = np.argsort(-logits, kind="stable")[:_PLAIN_BOXES]
+            xyxy, confidence = (boxes[best] * (size * 2)).astype(np.float32), sigmoid(logits[best])
+            if self.verifier:
+                count = min(10, int((confidence >= _PLAIN_THRESHOLD / 5).sum()))
+                verdicts = self.verifier.judge_text(photo, xyxy[:count], text)
+                confidence[:count] *= np.where(np.isnan(verdicts), 1, np.minimum(2 * sigmoid(verdicts), 1))
+            accepted = confidence >= _PLAIN_THRESHOLD
+            every = Detections(
+                xyxy, confidence, np.zeros_like(best), ({},) * len(best), (text,), size, accepted=accepted
+            )
+            results.append(every[accepted if threshold is None else confidence >= threshold])
+        return results

@@ -12,7 +12,7 @@ from devoid.media import Photo
 from devoid.models import PhotoEncoder, RegionEncoder, Regions, unit
 from devoid.models.checkpoint import data_folder
 from devoid.models.encoders import Look, TextEncoder
-from devoid.query import Concept, Condition, Node, Query
+from devoid.query import Concept, Condition, Node, Query, parse
 from devoid.scoring import Calibration, Evidence, Probes, Prompt, RegionEvidence, prompts
 from devoid.scoring.calibration import SHIPPED
 from devoid.scoring.correction import project_out
@@ -90,14 +90,11 @@ class Observer:
         asked = list(dict.fromkeys(prompt for node in nodes for prompt in prompts.prompts(node)))
         asked.sort(key=lambda prompt: prompt.kind != "thing")
         photo = photo_probes(self.photos, asked, numbers)
-        region, zones = None, {}
-        if regions:
-            region = _ensembles(
-                self.regions, [prompts.region_texts(p.text) for p in asked if p.kind == "thing"]
-            )
-            for leaf, noun in (pair for node in nodes for pair in prompts.leaves(node)):
-                if isinstance(leaf, Condition) and (zone := self._zone(leaf, noun)):
-                    zones[leaf.phrase] = zone
+        things = [prompts.region_texts(prompt.text) for prompt in asked if prompt.kind == "thing"]
+        region, zones = _ensembles(self.regions, things) if regions else None, {}
+        for leaf, noun in (pair for node in nodes for pair in prompts.leaves(node)):
+            if isinstance(leaf, Condition) and (zone := self._zone(leaf, noun)):
+                zones[leaf.phrase] = zone
         return Probes({prompt: row for row, prompt in enumerate(asked)}, photo, region, zones)
 
     def _zone(self, condition: Condition, noun: str) -> Zone | None:
@@ -127,6 +124,10 @@ def photo_probes(encoder: TextEncoder, asked: Sequence[Prompt], numbers: Calibra
     if centred := [row for row, prompt in enumerate(asked) if numbers.centred or prompt.kind == "style"]:
         vectors[centred] -= encoder.encode_fixed([prompts.ANY_PHOTO])
     return vectors
+
+
+def as_query(text: str | Query) -> Query:
+    return text if isinstance(text, Query) else parse(text)
 
 
 def as_typed(query: Query) -> str:

@@ -76,11 +76,13 @@ class Sample:
     def observer(self) -> Observer:
         return self.library.observer
 
+    def evidence_of(self, rows: Sequence[int]) -> Evidence:
+        held, folder = self.library.snapshot(), self.library.folder
+        return held.evidence(np.array([held.find(folder.resolve(self.photos[row].file)) for row in rows]))
+
     @cached_property
     def evidence(self) -> Evidence:
-        held = self.library.snapshot()
-        root = self.library.folder
-        return held.evidence(np.array([held.find(root.resolve(photo.file)) for photo in self.photos]))
+        return self.evidence_of(range(len(self.photos)))
 
     @cached_property
     def names(self) -> list[str]:

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from devoid.detection.observer import Observer, query_vectors
-from devoid.library import indexing, objects, store
+from devoid.detection.observer import Observer, as_query, query_vectors
+from devoid.library import indexing, objects, refining, store
 from devoid.library.folder import Folder
 from devoid.library.indexing import Progress, Report
 from devoid.library.ranking import Scorer
 from devoid.library.snapshot import Snapshot
 from devoid.media import read_photo
 from devoid.models import unit
-from devoid.query import Query, parse
+from devoid.query import Query
 from devoid.scoring import METHODS, logic
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class Library:
         """
         if prior is not None and not 0 < prior < 1:
             raise ValueError(f"prior is {prior}; give a chance between 0 and 1")
-        queries = [_query(text) for text in ([texts] if isinstance(texts, str | Query) else texts)]
+        queries = [as_query(text) for text in ([texts] if isinstance(texts, str | Query) else texts)]
         held = self._held(method)
         if not queries:
             return np.empty((0, len(held)), np.float32)
@@ -165,7 +165,7 @@ class Library:
         """
         if top < 1:
             raise ValueError(f"top is {top}; ask for at least one result")
-        query = None if like is not None and isinstance(text, str) and not text.strip() else _query(text)
+        query = None if like is not None and isinstance(text, str) and not text.strip() else as_query(text)
         held = self._held(method)
         example = None
         if like is not None:
@@ -193,13 +193,13 @@ class Library:
         """
         held = self._held("logic")
         files = None if paths is None else np.array([held.find(path) for path in paths], np.int64)
-        return objects.detect(held, self.observer, _query(text), threshold, top, files)
+        return objects.detect(held, self.observer, as_query(text), threshold, top, files)
 
     def filter(self, text: str | Query) -> Iterator[Verdict]:
         """A verdict for every file: keep, drop, unsure or error."""
         from devoid.library.filtering import verdicts
 
-        return verdicts(self, _query(text))
+        return verdicts(self, as_query(text))
 
     def _held(self, method: str) -> Snapshot:
         if method not in METHODS:
@@ -228,9 +228,7 @@ class Library:
             bonus = logic.likeness(held.file_cosines(example[None])[:, 0])
         files, odds = scorer.shortlist(tree, bonus, top)
         if refine:
-            from devoid.library.refining import refined
-
-            files, odds = refined(scorer, self.observer, tree, files, odds, bonus, top)
+            refining.refine(scorer, self.observer, tree, files, odds, bonus, top)
         scores = logic.rank(tree, odds, numbers) + bonus[files]
         order = np.lexsort((files, -scores))
         if cutoff and numbers.fitted:
@@ -255,10 +253,6 @@ class Library:
             if len(listed) == top:
                 break
         return listed
-
-
-def _query(text: str | Query) -> Query:
-    return text if isinstance(text, Query) else parse(text)
 
 
 def _by_vector(held: Snapshot, vector: np.ndarray, as_likeness: bool) -> Iterator[Match]:

@@ -78,12 +78,16 @@ class _Packed:
         return (product[:, : self.count] + (low @ other)[:, None]) / 127
 
 
+def records_of(blobs: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(blobs), _layout(*np.frombuffer(blobs[0], "<u2", 3).tolist()))
+
+
 def unpack_regions(blobs: Sequence[bytes]) -> RegionEvidence:
-    shape = np.frombuffer(blobs[0], "<u2", 3).tolist()
-    records = np.frombuffer(b"".join(blobs), _layout(*shape))
+    records = records_of(blobs)
+    count = records["boxes"].shape[1]
     return RegionEvidence(
-        _Packed(records["vectors"], shape[0]),
-        _Packed(records["views"], shape[0]),
+        _Packed(records["vectors"], count),
+        _Packed(records["views"], count),
         records["shift"].astype(np.float32),
         records["scale"].astype(np.float32),
         records["objectness"].astype(np.float32),

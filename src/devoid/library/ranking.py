@@ -1,6 +1,7 @@
 """Run the logic over a snapshot: every file, or a shortlist where there are too many."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from devoid.library.snapshot import Snapshot
 from devoid.models.runtime import in_parallel
 from devoid.query import Node
 from devoid.scoring import Evidence, Responses, logic
+
+
+def shortlist_length(files: int, top: int) -> int:
+    return max(2000, int(8 * files**0.5), 20 * top)
 
 
 class Scorer:
@@ -42,8 +47,26 @@ class Scorer:
     def shortlist(
         self, tree: Node, bonus: np.ndarray, top: int
     ) -> tuple[np.ndarray, dict[Hashable, np.ndarray]]:
-        """The files that may hold the `top` best, with their exact log-odds."""
-        files = np.arange(len(self.snapshot))
+        """The files that may hold the `top` best, with their exact log-odds.
+
+        Reading every region of a large library takes too long, so the whole-photo vectors choose. The files
+        that prove best then vouch for their look-alikes, which catches what only regions can see.
+        """
+        held = self.snapshot
+        budget = shortlist_length(len(held), top)
+        if len(held) <= 2 * budget:
+            files = np.arange(len(held))
+            return files, self.odds(files)
+        cosines = Evidence(held.cosines(self.probes.photo))
+        guess = logic.measure(
+            Responses(cosines, replace(self.probes, photo=np.eye(len(self.probes.photo), dtype=np.float32))),
+            self.keys,
+            self.numbers,
+        )
+        if held.times:
+            guess = {key: np.maximum.reduceat(z, held.starts) for key, z in guess.items()}
+        promise = logic.rank(tree, guess, self.numbers) + bonus
+        files = np.sort(np.argpartition(-promise, budget)[:budget])
         return files, self.odds(files)
 
     def moment(self, tree: Node, file: int) -> float:

@@ -63,8 +63,8 @@ def under(folder: bytes) -> tuple[bytes, bytes]:
 class Store:
     """Each use opens a connection of its own, so threads and processes may share the file."""
 
-    def __init__(self) -> None:
-        self.path: Path = data_folder().absolute() / "index.sqlite"
+    def __init__(self, folder: Path | None = None) -> None:
+        self.path = (folder or data_folder()).absolute() / "index.sqlite"
 
     @contextmanager
     def open(self) -> Iterator[sqlite3.Connection]:

@@ -9,9 +9,9 @@ import subprocess
 import sys
 import threading
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from collections import deque
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar

@@ -10,7 +10,7 @@ from devoid.scoring.calibration import Calibration
 from devoid.scoring.evidence import Responses
 from devoid.scoring.geometry import belonging, repeats
 from devoid.scoring.odds import holds, log_sigmoid
-from devoid.scoring.prompts import leaves
+from devoid.scoring.prompts import alternatives, leaves
 
 NOT_FOUND = -8.0  # a target's log-odds where no region could be it
 
@@ -29,7 +29,8 @@ class Candidates:
 
 def _leading(responses: Responses, thing: str, numbers: Calibration, count: int) -> tuple[np.ndarray, ...]:
     assert responses.regions
-    z = responses.features(thing) @ np.float32(numbers.instance)
+    weights = np.array(numbers.instance, np.float32)
+    z = np.max([responses.features(each) @ weights for each in alternatives(thing)], 0)
     best = np.argsort(-z, 1, kind="stable")[:, :count]
     return (
         best,
@@ -67,7 +68,7 @@ def condition_odds(
     else:
         weights = numbers.close_state if condition.kind == "state" else numbers.close_part
         features = np.concatenate([features, contrast[..., None]], -1)
-    return features @ np.float32(weights[:-1]) + weights[-1]
+    return features @ np.array(weights[:-1], np.float32) + weights[-1]
 
 
 def conditions_of(subject: Subject) -> list[Condition]:

@@ -33,6 +33,10 @@ def framed(thing: str) -> str:
     return f"a photo of a {thing}."
 
 
+def alternatives(thing: str) -> list[str]:
+    return thing.split(" or ")
+
+
 def photo_texts(prompt: Prompt) -> tuple[str, ...]:
     """The texts whose mean vector stands for a prompt in the whole-photo model."""
     if prompt.kind == "thing":
@@ -64,7 +68,8 @@ def prompts(node: Node) -> Iterator[Prompt]:
     for leaf, noun in leaves(node):
         if isinstance(leaf, Concept):
             yield Prompt(leaf.kind, leaf.text)
-        elif leaf.kind == "state":
-            yield from (Prompt("thing", noun), Prompt("thing", leaf.phrase))
+            if leaf.kind == "thing":
+                yield from (Prompt("thing", text) for text in alternatives(leaf.text))
         else:
-            yield from (Prompt("thing", noun), Prompt("thing", leaf.phrase), Prompt("thing", leaf.target))
+            targets = () if leaf.kind == "state" else (leaf.target, *alternatives(leaf.target))
+            yield from (Prompt("thing", text) for text in (noun, *alternatives(noun), leaf.phrase, *targets))
