@@ -23,7 +23,9 @@ def scores(results, metric="accuracy"):
 
 def test_a_scorer_that_ties_gets_chance(listed, written):
     library = listed("a.jpg", "b.jpg")
-    file = written("q.csv", HEADER + "x/a.jpg,0,one,two,three,positive\nx/b.jpg,0,one,two,,Negative\n")
+    file = written(
+        "q.csv", HEADER + "x/a.jpg,0,one,two,three,positive\nx/b.jpg,0.000e+00,one,two,,Negative\n"
+    )
     questions = read_questions(file, library.paths[0].parent)
     results = multiple_choice(library, questions, {"flat": lambda texts: np.zeros((len(texts), 2))})
     assert scores(results) == {"all": 41.7, "negative": 50, "positive": 33.3}
@@ -45,7 +47,11 @@ def test_confidence_is_the_true_options_softmax():
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("a.jpg,3,x,y,z,", "row 2: correct_answer is 3"), ("a.jpg,0,x,,,", "row 2: it has fewer than two")],
+    [
+        ("a.jpg,3,x,y,z,", "row 2: correct_answer is 3"),
+        ("a.jpg,0,x,,,", "row 2: it has fewer than two"),
+        ("a.jpg,0,,y,z,", "every correct caption is empty"),
+    ],
 )
 def test_bad_rows_are_named(written, row, cause):
     with pytest.raises(ValueError, match=cause):

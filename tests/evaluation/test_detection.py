@@ -94,6 +94,8 @@ def test_d3_is_asked_by_group_or_in_full_and_split_by_length_and_absence(written
     groups = {"1": {"img_id": [7, 8], "inner_sent_id": [1, 2]}, "2": {"img_id": [9], "inner_sent_id": [3, 4]}}
     intra = read_benchmark(file, groups=written("groups.json", json.dumps(groups)))
     assert intra.asked == ((0, 1), (0, 1), (2, 3))
+    swapped = written("swapped.json", json.dumps([{"img_id": [7, 8, 9], "inner_sent_id": [1]}]))
+    assert (intra.unasked, read_benchmark(file, groups=swapped).unasked) == (0, 2)
     assert read_benchmark(file).asked == ((0, 1, 2, 3),) * 3
     results = detection_metrics(intra, predict(intra, detector), negated={TEXTS[3]})
     counts = {result.subset: result.count for result in results if result.metric == "AP"}

@@ -18,7 +18,7 @@ def test_valse_keeps_the_valid_records(written):
 
 
 def test_a_table_may_give_regions(written):
-    text = "image;caption;foil;xmin;ymin;xmax;ymax\na.jpg;a tent;no tent;1;2,5;30;40\na.jpg;a hut;no hut;;;;"
+    text = "image;caption;foil;xmin;ymin;xmax;ymax\na.jpg;tent;no tent;1;2,5;3e+01;40\na.jpg;hut;no hut;;;;"
     assert [question.box for question in read_pairs(written("p.csv", text), None)] == [(1, 2.5, 30, 40), None]
 
 

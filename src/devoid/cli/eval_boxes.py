@@ -68,6 +68,10 @@ def detection_command(
     benchmark, results = whole.first(limit), []
     if len(benchmark.files) < len(whole.files):
         notice(f"Only the first {len(benchmark.files):,} of {len(whole.files):,} photos are scored.")
+    if unasked := benchmark.unasked:
+        notice(
+            f"True boxes whose photo is not asked their description, and which count as missed: {unasked:,}"
+        )
     for file in load:
         found = boxes.read_predictions(file, whole).within(whole, benchmark)
         results += detection_metrics(benchmark, found.accepting(threshold), Path(file).name, negated)

@@ -139,7 +139,7 @@ def detection_metrics(
     photo = np.empty(len(benchmark.records), int)
     for number, records in enumerate(benchmark.files.values()):
         photo[records] = number
-    weights = resampled(photo.max() + 1, _ROUNDS)[:, photo]
+    weights = np.array([draw[photo] for draw in resampled(photo.max() + 1, _ROUNDS)], np.uint8)
     plain, suppressed = (
         curves(truth, f, len(texts), weights) for f in (found, found[survivors(truth, found)])
     )

@@ -84,6 +84,13 @@ class Benchmark:
             files.setdefault(photo.file, []).append(record)
         return files
 
+    @property
+    def unasked(self) -> int:
+        """How many true boxes have a description that their record is not asked."""
+        truth = self.truth
+        pairs = zip(truth.record[~truth.flag].tolist(), truth.text[~truth.flag].tolist(), strict=True)
+        return sum(text not in self.asked[record] for record, text in pairs)
+
     def first(self, photos: int | None) -> Benchmark:
         """Only the records of the first few photos."""
         kept = sorted(record for records in list(self.files.values())[:photos] for record in records)

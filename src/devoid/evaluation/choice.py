@@ -49,6 +49,8 @@ def read_questions(path: str | os.PathLike, folder: str | os.PathLike | None) ->
         if sum(map(bool, options)) < 2:
             raise row.error("it has fewer than two captions; fill them in or delete the row")
         questions.append(Question(file, options, answer, row["correct_answer_template"].lower()))
+    if not any(question.options[question.answer] for question in questions):
+        raise ValueError(f"{path}: every correct caption is empty; fill them in")
     return questions
 
 

@@ -1,6 +1,6 @@
 """A benchmark's figures, with bootstrap intervals, and their table."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,15 +27,15 @@ class Result:
         return cls(method, subset, metric, 100 * float(rounds[0]), 100 * float(low), 100 * float(high), count)
 
 
-def resampled(units: int, rounds: int = ROUNDS) -> np.ndarray:
-    """(1 + rounds, units): how often each unit is drawn. The first row takes each once.
+def resampled(units: int, rounds: int = ROUNDS) -> Iterator[np.ndarray]:
+    """How often each unit counts: first once each, then as drawn in each round.
 
     The seed is fixed, so that every method meets the same draws.
     """
-    random, draws = np.random.default_rng(0), np.ones((1 + rounds, units), np.uint8)
-    for row in draws[1:]:
-        row[:] = np.bincount(random.integers(units, size=units), minlength=units)
-    return draws
+    random = np.random.default_rng(0)
+    yield np.ones(units, int)
+    for _ in range(rounds):
+        yield np.bincount(random.integers(units, size=units), minlength=units)
 
 
 def mean(

@@ -19,6 +19,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 _TITLE_ROWS = 20  # how far down the header may be
+_EXPONENT = r"[+-]?\d(?:\.\d+)?[eE][+-]?0?\d"  # as NumPy writes; larger ones may have been rounded
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,15 @@ class Row:
 
     def integer(self, column: str) -> int:
         # Three zeros are not accepted, since 1.000 and 1,000 may mean a thousand.
+        if re.fullmatch(_EXPONENT, self[column]) and float(self[column]).is_integer():
+            return int(float(self[column]))
         if not (match := re.fullmatch(r"([+-]?\d{1,30})(?:[.,]00?)?", self[column])):
             raise self.error(f"{column} is {self[column][:60]!r}; write a whole number in plain digits")
         return int(match[1])
 
     def decimal(self, column: str) -> float:
         # A comma before three digits may mark thousands or decimals.
-        if not re.fullmatch(r"[+-]?\d{1,30}(?:\.\d*|,\d{1,2}|,\d{4,})?", self[column]):
+        if not re.fullmatch(r"[+-]?\d{1,30}(?:\.\d*|,\d{1,2}|,\d{4,})?|" + _EXPONENT, self[column]):
             raise self.error(f"{column} is {self[column][:60]!r}; write a number like 12.5")
         return float(self[column].replace(",", "."))
 
@@ -79,7 +82,9 @@ def at(place: object) -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"{place}: {error} is missing; add it") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, ElementTree.ParseError) as error:
+    except (TypeError, AttributeError) as error:
+        raise ValueError(f"{place}: a value is empty or of the wrong kind ({error}); correct it") from error
+    except (ValueError, OverflowError, ElementTree.ParseError) as error:
         raise ValueError(f"{place}: {error}") from error
 
 
