@@ -37,7 +37,7 @@ class Encoder:
         if model is None or isinstance(model, str | os.PathLike):
             if tokenizer is not None:
                 raise ValueError("tokenizer goes with a loaded model; a named model brings its own")
-            self._texts = PhotoEncoder(model and os.fsdecode(model))
+            self._texts = PhotoEncoder(None if model is None else os.fsdecode(model))
             self.calibration = load_calibration(self._texts.checkpoint.key)
         else:
             self._texts = wrap(model, tokenizer)

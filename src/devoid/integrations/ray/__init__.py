@@ -1,7 +1,8 @@
 """Index and filter on a Ray cluster, through Parquet shards."""
 
 from devoid.integrations.ray.cluster import connect
+from devoid.integrations.ray.filtering import filter_folder
 from devoid.integrations.ray.indexing import index_folder
 from devoid.integrations.ray.loading import load_shards
 
-__all__ = ["connect", "index_folder", "load_shards"]
+__all__ = ["connect", "filter_folder", "index_folder", "load_shards"]

@@ -4,12 +4,15 @@ import json
 import logging
 import os
 import secrets
+import socket
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
+from unittest.mock import patch
 
+from devoid.library.rows import printable
 from devoid.models.extras import require
 
 _RETRIES = 5  # a file that kills every worker must not be tried for ever
@@ -25,15 +28,18 @@ def connect(address: str) -> Iterator[None]:
     """Use the cluster at `address`, or a new private one for "local". An open connection is used as it is."""
     # Under `uv run`, Ray would otherwise upload the current folder to the cluster.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Ray Data's own actors set off a false alarm
     ray = require("ray", "ray")
     if ray.is_initialized():
         yield
         return
-    if "://" in address or not (address in ("local", "auto") or address.rpartition(":")[2].isdigit()):
-        raise ValueError(f"the Ray address is {address!r}; give local, auto, or the head node's HOST:PORT")
+    if address not in ("local", "auto"):
+        _knock(address)
     with ExitStack() as stack:
         options = stack.enter_context(_private()) if address == "local" else {}
+        # Ray Data's own actors set off a false alarm in Ray's native log, which goes to the terminal.
+        stack.enter_context(patch.dict(os.environ, {"RAY_BACKEND_LOG_LEVEL": "fatal"} | dict(os.environ)))
+        # Ray would print a worker's death on standard output, in among the results.
+        stack.enter_context(patch("ray._private.worker.print_to_stdstream", _notice))
         stack.callback(ray.shutdown)
         try:
             ray.init(address, **_QUIET, **options)
@@ -44,14 +50,32 @@ def connect(address: str) -> Iterator[None]:
         yield
 
 
+def _knock(address: str) -> None:
+    """Ray keeps trying a dead address for many minutes."""
+    host, _, port = address.rpartition(":")
+    if "://" in address or not (host and port.isdecimal() and int(port) < 1 << 16):
+        raise ValueError(f"the Ray address is {address!r}; give local, auto, or the head node's HOST:PORT")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except OSError as error:
+        raise ClusterError(
+            f"nothing answers at {address} ({error.strerror or error}); start the Ray cluster, or use local"
+        ) from error
+
+
+def _notice(message: dict[str, Any], ignore_prefix: bool) -> None:
+    for line in message["lines"]:
+        logging.getLogger("devoid").warning(
+            "Ray: %s.", printable(". ".join(line.split(". ")[:2]).rstrip("."))
+        )
+
+
 @contextmanager
 def _private() -> Iterator[dict[str, Any]]:
     """The settings for a cluster that listens on loopback, needs a token, and contacts nothing else.
 
     Some have no public switch. If Ray renames one, patching fails before anything starts.
     """
-    from unittest.mock import patch
-
     from ray._private import node, ray_constants
     from ray._private.authentication_test_utils import reset_auth_token_state
 
@@ -82,7 +106,8 @@ class Crew:
     device: str = "openvino"
 
     @classmethod
-    def for_text(cls) -> "Crew":
+    def for_arrays(cls) -> "Crew":
+        """One worker for each core."""
         return cls(max(1, int(require("ray", "ray").cluster_resources().get("CPU", 0))))
 
     @classmethod
@@ -100,7 +125,7 @@ class Crew:
         return cls(max(1, cpus // cores), cores, 0, device or "openvino")
 
 
-def spread(work: Callable[[Any], Any], jobs: Sequence[Any], crew: Crew) -> Iterator[Any]:
+def spread(work: Callable[[Any], Any], jobs: Sequence[Any], crew: Crew) -> Generator[Any, None, None]:
     """`work(job)` for each job, in any order and perhaps more than once. Jobs and results are JSON values."""
     if not jobs:
         return

@@ -24,6 +24,7 @@ from devoid.models.runtime import in_parallel
 
 Location = str | os.PathLike
 File = tuple[str, int, int]  # name, size, mtime
+Stale = dict[str, set[tuple[bytes, int, int]]]  # rows, by shard
 
 _SHARD_PHOTOS = 1024
 _CLIP_PHOTOS = 32  # what a clip counts for in a batch
@@ -77,8 +78,8 @@ class Run:
         self._embed = _Embedder(self.source, self.shards, model, detector)
 
     def path(self, name: bytes) -> Path:
-        """A file's path for a report: in full on a disk, and relative to the URL in an object store."""
-        return Path(self.source.path if self.source.is_local else "", os.fsdecode(name))
+        """A file's path in full. An object's starts with its bucket."""
+        return Path(self.source.path, os.fsdecode(name))
 
     def update(self, address: str, progress: Progress | None) -> ShardReport:
         report = ShardReport(other=self.found.other, shards=str(self.shards.place))
@@ -96,21 +97,21 @@ class Run:
                         self.path(os.fsencode(n)): p for n, p in results.items() if p and p != DRAWN
                     }
                     progress(done := done + len(results), len(waiting))
-        for shard, names in stale.items():
-            self.shards.drop(shard, names)
+        for shard, rows in stale.items():
+            self.shards.drop(shard, rows)
         return report
 
-    def _compare(self, report: Report) -> tuple[list[File], dict[str, set[bytes]]]:
+    def _compare(self, report: Report) -> tuple[list[File], Stale]:
         """The files that no shard holds as they are, and each shard's rows that are edited or repeated."""
         files, waiting, shards = self.found.files, dict(self.found.files), self.shards.names()
-        stale: dict[str, set[bytes]] = {}
+        stale: Stale = {}
         for shard, heads in zip(shards, in_parallel(self.shards.heads, shards, 16), strict=True):
             for head in heads:
                 if waiting.get(head.path) == (head.size, head.mtime):
                     del waiting[head.path]
                     report.unchanged += not head.problem
                 elif head.path in files:
-                    stale.setdefault(shard, set()).add(head.path)
+                    stale.setdefault(shard, set()).add((head.path, head.size, head.mtime))
         return [(os.fsdecode(name), *stamp) for name, stamp in sorted(waiting.items())], stale
 
 

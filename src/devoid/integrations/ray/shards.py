@@ -80,9 +80,9 @@ class Shards:
         stamps = repr([(record.path, record.size, record.mtime) for record in records])
         self._write(f"{hashlib.sha256(stamps.encode()).hexdigest()[:32]}.parquet", records)
 
-    def drop(self, shard: str, unwanted: set[bytes]) -> None:
-        """Take these files' rows out of a shard."""
-        if kept := [record for record in self.records(shard) if record.path not in unwanted]:
+    def drop(self, shard: str, unwanted: set[tuple[bytes, int, int]]) -> None:
+        """Take rows out of a shard, by their name, size and time."""
+        if kept := [r for r in self.records(shard) if (r.path, r.size, r.mtime) not in unwanted]:
             self._write(shard, kept)
         else:
             self.place.filesystem.delete_file(self.place.inside(shard))
