@@ -2,7 +2,7 @@
 
 import click
 
-from devoid.cli import eval_boxes, eval_choice, eval_photos, eval_texts
+from devoid.cli import eval_boxes, eval_choice, eval_filter, eval_photos, eval_texts
 
 
 @click.group("eval")
@@ -12,3 +12,4 @@ def command() -> None:
 
 for subcommand in (*eval_choice.COMMANDS, *eval_photos.COMMANDS, *eval_boxes.COMMANDS, *eval_texts.COMMANDS):
     command.add_command(subcommand)
+command.add_command(eval_filter.command)
