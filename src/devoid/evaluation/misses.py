@@ -9,9 +9,8 @@ import numpy as np
 
 from devoid.evaluation.annotations import BoxedPhoto
 from devoid.library import Library
-from devoid.library.filtering import decide
+from devoid.library.filtering import FilterScorer, decide
 from devoid.library.indexing import Progress
-from devoid.library.ranking import Scorer
 from devoid.media import Photo, jpeg_bytes, read_photo
 from devoid.models.runtime import in_parallel
 from devoid.query import parse
@@ -51,7 +50,7 @@ def labelled(library: Library, photos: Sequence[BoxedPhoto], apart: Sequence[str
         raise ValueError(f"the labels hold no box of {min(set(apart) - set(names), default='any class')}")
     held, trees = library.snapshot(), [parse("", [name]).tree for name in names]
     files = np.array([held.find(library.folder.resolve(photo.file)) for photo in photos])
-    scorer = Scorer(held, library.observer, trees)
+    scorer = FilterScorer(held, library.observer, trees)
     odds, seen = scorer.odds(files), []
     for name, tree in zip(names, trees, strict=True):
         for photo, verdict in zip(photos, decide(tree, odds, scorer.numbers).tolist(), strict=True):
@@ -64,7 +63,7 @@ def drawn(library: Library, paths: Sequence[Path], progress: Progress | None = N
     """Text, and a watermark, drawn on a copy in memory of each photo. `absent` is the photo as it is."""
     trees = {thing: parse(f"no {thing}").tree for thing in _DRAWN}
     held = library.snapshot()
-    scorer = Scorer(held, library.observer, list(trees.values()))
+    scorer = FilterScorer(held, library.observer, list(trees.values()))
     odds = scorer.odds(np.array([held.find(library.folder.resolve(path)) for path in paths]))
     seen = [(t, ABSENT, v) for t in trees for v in decide(trees[t], odds, scorer.numbers).tolist()]
 
@@ -95,15 +94,17 @@ def _written_on(photo: Photo, thing: str, height: float, random: np.random.Gener
 
     image = photo.image().convert("RGBA")
     layer, words = Image.new("RGBA", image.size, (255, 255, 255, 0)), str(random.choice(_DRAWN[thing]))
-    draw, font = ImageDraw.Draw(layer), ImageFont.load_default(max(1, round(height * min(image.size))))
+    size = max(1, round(height * min(image.size)))
+    draw, font = ImageDraw.Draw(layer), ImageFont.load_default(size)
     room = np.subtract(image.size, draw.textbbox((0, 0), words, font)[2:]).clip(0)
     if thing == "text":
         colour = str(random.choice(["white", "yellow", "red"]))
         place = tuple(room * random.uniform(0.03, 0.97, 2))
-        draw.text(place, words, colour, font, stroke_width=font.size / 16, stroke_fill="black")
+        draw.text(place, words, colour, font, stroke_width=size / 16, stroke_fill="black")
     else:
         place = tuple(room * random.choice([(0.97, 0.97), (0.03, 0.97), (0.5, 0.5)]))
-        ink = 0 if np.mean(image.convert("L").crop(draw.textbbox(place, words, font))) > 170 else 255
+        behind = np.array(image.convert("L").crop(draw.textbbox(place, words, font)))
+        ink = 0 if behind.mean() > 170 else 255
         draw.text(place, words, (ink, ink, ink, round(255 * random.uniform(0.4, 0.8))), font)
     return read_photo(jpeg_bytes(Image.alpha_composite(image, layer).convert("RGB")))
 

@@ -3,7 +3,9 @@
 The typefaces and words here are not those that `misses` measures with.
 """
 
+import os
 import re
+import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -12,11 +14,16 @@ from pydoc_data.topics import topics
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from devoid.library.overlays import Overlays
+from devoid.library.scan import scan
 from devoid.media import read_photo
 from devoid.models import PhotoEncoder
 from devoid.models.extras import require
 from devoid.models.runtime import in_parallel
+from devoid.scoring.odds import sigmoid
 
+_RIDGE, _ROUGH_RIDGE = 0.015, 0.2
+_PRIOR = 0.2  # the share of photos that have an overlay
 _FONTS = re.compile(r"(DejaVu(?!.*Display).*|STIXGeneral.*|cm(r|b|ss|tt)10)\.ttf")
 
 
@@ -41,9 +48,9 @@ def _overlaid(image: Image.Image, watermark: bool, random: np.random.Generator) 
     style: dict = {"font": font}
     if watermark:
         forms = ["{}", "{}", "© {}", "© 2014 {}", "{} Photography", "www.{}.org", "@{}"]
-        text = str(random.choice(forms[:2] + forms[4:] if "cm" in Path(font.path).name else forms)).format(
-            text
-        )
+        text = str(
+            random.choice(forms[:2] + forms[4:] if "cm" in Path(str(font.path)).name else forms)
+        ).format(text)
         style["fill"] = (*[int(random.choice([255, 255, 255, 128, 0]))] * 3, int(random.integers(90, 256)))
     else:
         text = text.replace(" ", "\n", int(random.integers(2)))
@@ -65,12 +72,54 @@ def _overlaid(image: Image.Image, watermark: bool, random: np.random.Generator) 
     return result
 
 
+def _examples(number: int, path: Path) -> list[Image.Image]:
+    """A photo as it is, with text and with a watermark, then a small part of it without and with either."""
+    image, random = read_photo(path, 768).image(), np.random.default_rng(number)
+    whole = [image, _overlaid(image, False, random), _overlaid(image, True, random)]
+    # Parts stand in for skies, textures and close-ups, which a set of snapshots lacks.
+    size = np.array(image.size) * random.uniform(0.15, 0.45)
+    corner = (image.size - size) * random.random(2)
+    part = image.resize(image.size, box=(*corner, *(corner + size)))
+    if random.random() < 0.25:
+        part = part.convert("L").convert("RGB")
+    return [*whole, part, _overlaid(part, number % 2 == 0, random)]
+
+
 def vectors(encoder: PhotoEncoder, paths: Sequence[Path]) -> np.ndarray:
-    """(photos, 3, width): each photo as it is, with text, and with a watermark."""
+    """(photos, 5, width), in the order of `_examples`."""
 
     def look(numbered: tuple[int, Path]) -> list[np.ndarray]:
-        image, random = read_photo(numbered[1], 768).image(), np.random.default_rng(numbered[0])
-        images = image, _overlaid(image, False, random), _overlaid(image, True, random)
-        return [encoder.look(read_photo(each)).vector for each in images]
+        return [encoder.look(read_photo(image)).vector for image in _examples(*numbered)]
 
     return np.array(list(in_parallel(look, enumerate(paths))))
+
+
+def fit(examples: np.ndarray) -> Overlays:
+    """The direction that tells `vectors` with an overlay from those without."""
+    bare, written = (examples[:, kinds].reshape(-1, examples.shape[-1]) for kinds in ([0, 3], [1, 2, 4]))
+    # Some photos came with a watermark of their own. A rough first fit finds them, and they are left out.
+    suspicion = bare @ _logistic(bare, written, _ROUGH_RIDGE)[0]
+    weights, bias = _logistic(bare[suspicion < np.quantile(suspicion, 0.95)], written, _RIDGE)
+    return Overlays(tuple(weights.round(2).tolist()), round(float(bias + np.log(_PRIOR / (1 - _PRIOR))), 2))
+
+
+def _logistic(no: np.ndarray, yes: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:
+    """Ridge logistic regression by Newton's method, with the two classes weighted alike."""
+    rows, labels = np.vstack([no, yes]).astype(float), np.repeat([0, 1], [len(no), len(yes)])
+    features, counts = np.c_[rows, np.ones(len(rows))], len(rows) / (2 * np.bincount(labels)[labels])
+    penalty, weights = np.r_[np.full(rows.shape[1], ridge), 0], np.zeros(features.shape[1])
+    for _ in range(8):
+        p = sigmoid(features @ weights)
+        curvature = features.T @ (features * (counts * p * (1 - p))[:, None]) + np.diag(penalty)
+        weights += np.linalg.solve(curvature, features.T @ (counts * (labels - p)) - penalty * weights)
+    return weights[:-1], weights[-1]
+
+
+def main(folder: str, model: str | None = None) -> None:
+    encoder = PhotoEncoder(model)
+    paths = [Path(folder, os.fsdecode(name)) for name in sorted(scan(Path(folder)).files)]
+    fit(vectors(encoder, paths)).save(encoder.checkpoint.key)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
