@@ -28,7 +28,7 @@ RETRIES = 5
 TIMEOUT = 180.0
 _LONGEST_SIDE = 1024
 _FAILURES_IN_A_ROW = 8
-_HEADERS = ("host", "accept", "accept-encoding", "connection", "content-type", "content-length")
+_HEADERS = {"accept": "application/json", "content-type": "application/json", "user-agent": "devoid"}
 _OPTIONAL = ("logprobs", "temperature", "response_format", "max_tokens")
 
 log = logging.getLogger("devoid")
@@ -89,9 +89,11 @@ class Endpoint:
 
         def only_what_was_asked(request: Any) -> None:
             # The client adds keys and headers from OPENAI_* variables, and describes the machine.
-            for name in set(request.headers) - set(_HEADERS):
-                del request.headers[name]
-            request.headers["user-agent"] = "devoid"
+            request.headers.clear()
+            request.headers.update(_HEADERS)
+            request.headers.update(
+                {"host": request.url.netloc.decode(), "content-length": str(len(request.content))}
+            )
             if key:
                 request.headers["authorization"] = f"Bearer {key}"
 
@@ -199,10 +201,9 @@ class Endpoint:
             sent = {name: value for name, value in options.items() if name not in self._rejected}
             more = {"top_logprobs": 10} if "logprobs" in sent else {}
             more |= {} if "max_tokens" in sent else {"max_completion_tokens": options["max_tokens"]}
+            body = {"model": self.name, "messages": [{"role": "user", "content": content}], **sent, **more}
             try:
-                reply = self._client.chat.completions.with_raw_response.create(
-                    model=self.name, messages=[{"role": "user", "content": content}], **sent, **more
-                ).http_response.json()
+                reply = self._client.post("/chat/completions", body=body, cast_to=object)
             except self._openai.APIStatusError as error:
                 status, said = error.status_code, " ".join(self._hidden(error.response.text).split())
                 if status in (400, 422) and (named := {n for n in _OPTIONAL if n in sent and n in said}):

@@ -6,6 +6,7 @@ import copy
 import os
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,22 @@ from devoid.models.checkpoint import ModelError, locate
 _SLOT = "QUESTIONGOESHERE"
 _BATCH = 16
 _LONGEST_SIDE = 768  # models that take any size spend a token on every few pixels
+
+
+@dataclass(frozen=True)
+class Sight:
+    """An encoded picture. `logits(questions, answers)` scores how each reply would begin."""
+
+    logits: Callable[[Sequence[str], Sequence[str]], np.ndarray]
+
+    def odds(self, questions: Sequence[str]) -> np.ndarray:
+        """The log-odds of yes for each question."""
+        yes, no = self.logits([question + YES_OR_NO for question in questions], ("yes", "no")).T
+        return yes - no
+
+    def choice(self, question: str, words: Sequence[str]) -> np.ndarray:
+        """A logit for each word as the answer to an open question."""
+        return self.logits([f"{question} Answer with one word."], words)[0]
 
 
 class LocalAnswerer:
@@ -66,8 +83,8 @@ class LocalAnswerer:
             images.size = type(images.size)(**largest)  # or it is enlarged for splitting, then shrunk again
         return processor
 
-    def look(self, photo: Photo) -> Callable[[Sequence[str]], np.ndarray]:
-        """Encode a picture once. The result gives the log-odds of yes for any questions about it."""
+    def look(self, photo: Photo) -> Sight:
+        """Encode a picture once, for any number of questions."""
         import torch
 
         with self._lock, torch.inference_mode():
@@ -75,18 +92,20 @@ class LocalAnswerer:
             seen = self.model(**opening, use_cache=True, logits_to_keep=1).past_key_values
             shift = getattr(self.model.base_model, "rope_deltas", None)
 
-        def ask(questions: Sequence[str]) -> np.ndarray:
-            rows = [self._words(question + YES_OR_NO) + closing for question in questions]
+        def ask(questions: Sequence[str], answers: Sequence[str]) -> np.ndarray:
+            rows = [self._words(question) + closing for question in questions]
             with self._lock, torch.inference_mode():
                 if shift is not None:
                     self.model.base_model.rope_deltas = shift
-                parts = [self._yes(seen, rows[i : i + _BATCH]) for i in range(0, len(rows), _BATCH)]
-            return np.concatenate([np.empty(0, np.float32), *parts])
+                parts = [
+                    self._logits(seen, rows[i : i + _BATCH], answers) for i in range(0, len(rows), _BATCH)
+                ]
+            return np.concatenate([np.empty((0, len(answers)), np.float32), *parts])
 
-        return ask
+        return Sight(ask)
 
     def odds(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
-        return self.look(photo)(questions)
+        return self.look(photo).odds(questions)
 
     def write(self, photo: Photo, prompt: str, schema: Schema, limit: int = 600) -> Any:
         import torch
@@ -125,15 +144,11 @@ class LocalAnswerer:
         text = text.encode(errors="replace").decode()
         return self.processor.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
 
-    @cached_property
-    def _answers(self) -> list[list[int]]:
-        """The first tokens of the ways to write yes, and of those to write no."""
-        return [
-            sorted({self._words(space + form)[0] for space in ("", " ") for form in (word, word.title())})
-            for word in ("yes", "no")
-        ]
+    def _starts(self, word: str) -> list[int]:
+        """The first tokens of the ways to write a word."""
+        return sorted({self._words(space + form)[0] for space in ("", " ") for form in (word, word.title())})
 
-    def _yes(self, seen: Any, rows: list[list[int]]) -> np.ndarray:
+    def _logits(self, seen: Any, rows: list[list[int]], answers: Sequence[str]) -> np.ndarray:
         import torch
 
         cache = copy.deepcopy(seen)
@@ -143,8 +158,8 @@ class LocalAnswerer:
         hidden = self.model.base_model(input_ids=ids.to(self.model.device), cache=cache)[0]
         last = hidden[range(len(rows)), [len(row) - 1 for row in rows]].float()
         head = self.model.get_output_embeddings().weight
-        yes, no = ((last @ head[tokens].float().T).logsumexp(1) for tokens in self._answers)
-        return (yes - no).cpu().numpy()
+        logits = [(last @ head[self._starts(word)].float().T).logsumexp(1) for word in answers]
+        return torch.stack(logits, 1).cpu().numpy()
 
 
 def _families() -> Any:

@@ -1,0 +1,75 @@
+"""Negated captions: ways to word one, and the parser's check of any."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Iterator
+
+from devoid.query import QueryError, cues, parse
+from devoid.query.reading import leaves, name
+from devoid.query.tagging import is_participle, is_person, is_plural, lemma
+
+_FLEXIBLE = 0.4  # the weight of a flexible wording against a regular one
+_FILLERS = re.compile(r"an?|the|any|some|of|is|are|with|has|have|having|wearing|holding|carrying")
+
+
+def wordings(noun: str, attribute: str) -> Iterator[tuple[str, float]]:
+    """Each way to deny an attribute such as "red" or "wearing a hat", with how often it should be used."""
+    head = noun.split()[-1]
+    be, do, lack = ("are", "do", "lack") if is_plural(head) else ("is", "does", "lacks")
+    who = f"{noun} {'who' if is_person(head) else 'that'}"
+    link, _, thing = attribute.partition(" ")
+    bare = re.sub(r"^an? ", "", thing)
+    if link != "with":
+        yield f"{who} {be} not {attribute}", 1
+        yield f"{who} {be}n't {attribute}", 0.6
+        if thing or link.endswith("ing"):
+            yield f"{noun} not {attribute}", 1
+        elif is_participle(link):
+            yield f"un{link} {noun}", 2 * _FLEXIBLE
+        elif not link.endswith("doors"):
+            yield f"non-{link} {noun}", 2 * _FLEXIBLE
+    if link == "with" or (link == "wearing" and (bare != thing or is_plural(bare))):
+        yield f"{noun} without {thing}", 2
+        yield f"{noun} with no {bare}", 1
+        yield f"{who} {do}n't have {thing}", 0.4
+        for cue in (f"{noun} lacking", f"{who} {lack}", f"{noun} devoid of"):
+            yield f"{cue} {thing}", _FLEXIBLE
+        if bare in ("hat", "beard", "collar"):
+            yield f"{bare}less {noun}", 2 * _FLEXIBLE
+        elif bare == thing and link == "with" and " " not in bare and not is_plural(bare):
+            yield f"{bare}-free {noun}", _FLEXIBLE
+
+
+def deny(noun: str, attribute: str, rng: random.Random) -> str | None:
+    """A seeded caption that denies the attribute, among those that the parser reads as meant."""
+    drawn = sorted(wordings(noun, attribute), key=lambda each: rng.expovariate(each[1]))
+    article = rng.random() < 0.5 and not is_plural(noun.split()[-1])
+    for words, _ in drawn:
+        caption = f"{'an' if words[0] in 'aeiou' else 'a'} {words}" if article else words
+        if fault(caption, attribute) is None:
+            return caption
+    return None
+
+
+def fault(caption: str, attribute: str) -> str | None:
+    """Why the parser does not read a caption as denying this attribute and no other, if it does not."""
+    try:
+        query = parse(caption)
+    except QueryError:
+        return "is empty or too long"
+    if not cues(caption):
+        return "has no negation"
+    tree = query.instance.conditions if query.instance else query.tree
+    denied = [_stems(name(leaf)) for leaf, wanted in leaves(tree) if not wanted]
+    meant = _stems(attribute)
+    named = meant <= _stems(caption).union(*denied)  # "without a hat" says more than "without a red hat"
+    if not (denied and named and all(words & meant for words in denied)):
+        return f'does not deny just "{attribute}"'
+    return None
+
+
+def _stems(text: str) -> set[str]:
+    words = re.findall(r"\w+", text.lower())
+    return {lemma(word).removesuffix("s") for word in words if not _FILLERS.fullmatch(word)}

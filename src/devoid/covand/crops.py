@@ -1,0 +1,96 @@
+"""What the two local models see in one box. Each encodes it once, and only if the journal lacks an answer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from devoid.covand.journal import Journal
+from devoid.covand.regions import Scene
+from devoid.covand.vocabulary import Group
+from devoid.detection.verification import question, widened
+from devoid.models import PhotoEncoder
+from devoid.models.local_answerer import LocalAnswerer, Sight
+
+_MARGIN = 0.12
+_LONGEST = 1.4  # of a lone box's crop, against its other side: the answerer stretches it to a square
+
+
+@dataclass
+class Crop:
+    encoder: PhotoEncoder
+    answerer: LocalAnswerer
+    journal: Journal
+    scene: Scene
+    index: int
+    groups: Sequence[Group]
+
+    @property
+    def noun(self) -> str:
+        return self.scene.nouns[self.index]
+
+    @cached_property
+    def leads(self) -> dict[str, float]:
+        """By how many hundredths of a cosine each attribute beats its rivals or, with none, the bare noun."""
+        own = ["", *(a for group in self.groups if not group.of_scene for a in group.attributes)]
+        around = [a for group in self.groups if group.of_scene for a in group.attributes]
+        tight = widened(self.scene.xyxy[self.index], _MARGIN)
+        whole = np.array([0, 0, self.scene.boxed.width, self.scene.boxed.height])
+        cosines = self._cosines(tight, [_shown(self.noun, attribute) for attribute in own])
+        cosines += self._cosines(whole, [f"a photo taken {attribute}." for attribute in around])
+        score = dict(zip(own + around, cosines, strict=True))
+        return {
+            attribute: score[attribute]
+            - max(score[each] for each in {*group.attributes} - {attribute} or {""})
+            for group in self.groups
+            for attribute in group.attributes
+        }
+
+    def odds(self, attributes: Sequence[str]) -> dict[str, float]:
+        """The log-odds of yes, asked of each attribute."""
+        questions = [question(self.noun, attribute) for attribute in attributes]
+        answers = self.journal.numbers(self._key, questions, lambda new: self._sight.odds(new))
+        return dict(zip(attributes, answers, strict=True))
+
+    def choice(self, group: Group) -> dict[str, float]:
+        """The log-odds of each attribute as the answer to its group's open question."""
+        asked = group.question.format(self.noun)
+        key = [self._key, asked]
+        logits = np.array(self.journal.numbers(key, group.words, lambda new: self._sight.choice(asked, new)))
+        return {
+            attribute: float(logits[i] - np.logaddexp.reduce(np.delete(logits, i)))
+            for i, attribute in enumerate(group.attributes)
+        }
+
+    def _cosines(self, box: np.ndarray, texts: list[str]) -> list[float]:
+        def ask(new: list[str]) -> np.ndarray:
+            return 100 * self.encoder.encode_texts(new) @ self.encoder.look(self.scene.photo.crop(box)).vector
+
+        return self.journal.numbers([self.encoder.key, self.scene.digest, box.round(1).tolist()], texts, ask)
+
+    @cached_property
+    def _box(self) -> np.ndarray:
+        """With others of its type about, the crop stays tight, so that the question is about this one."""
+        box = self.scene.xyxy[self.index]
+        if self.scene.types.count(self.scene.types[self.index]) > 1:
+            return box.round()
+        size = (box[2:] - box[:2]) * (1 + 2 * _MARGIN)
+        centre, half = (box[:2] + box[2:]) / 2, np.maximum(size, size.max() / _LONGEST) / 2
+        return np.concatenate([centre - half, centre + half]).round()
+
+    @cached_property
+    def _key(self) -> list[object]:
+        return [self.answerer.checkpoint.key, self.scene.digest, self._box.tolist()]
+
+    @cached_property
+    def _sight(self) -> Sight:
+        return self.answerer.look(self.scene.photo.crop(self._box))
+
+
+def _shown(noun: str, attribute: str) -> str:
+    if " " in attribute or attribute.endswith("ing"):
+        return f"a photo of a {noun} {attribute}."
+    return f"a photo of a {attribute} {noun}." if attribute else f"a photo of a {noun}."
