@@ -53,7 +53,7 @@ class Overlays:
             if not self.weights or not isinstance(key, Prompt) or key.text in numbers.thresholds:
                 continue
             if _LAID_OVER.fullmatch(key.text) or _ANY_WRITING.fullmatch(key.text):
-                seen = whole @ np.float32(self.weights) + self.bias
+                seen = whole @ np.array(self.weights, np.float32) + self.bias
                 if _ANY_WRITING.fullmatch(key.text):  # also signs and pages, which the words do find
                     seen = np.maximum(seen, _STEEPNESS * (z + numbers.shown))
                 result[key] = seen - numbers.shown
