@@ -18,7 +18,6 @@ def test_ctrl_c_in_the_middle_of_indexing_stops_cleanly_and_keeps_the_work(conne
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background jobs ignore it
     ) as process:
         try:
             client = connect(process.stdout.readline().strip())

@@ -90,7 +90,7 @@ def _things(query: Query) -> Iterator[tuple[str, bool, Subject]]:
             continue
         else:
             subject = Subject(name(leaf), Concept(name(leaf), leaf.span), And(()), bound=False)
-        if subject and not (wanted and main and subject.noun == main.noun):
+        if subject and not (wanted and main and subject.noun in main.noun.split(" or ")):
             yield subject.noun if wanted else name(leaf), wanted, subject
     # An unwanted state is seen on the subjects that are in it.
     for node in walk(query.tree):

@@ -35,6 +35,7 @@ class Indexer:
         """Look for new and changed files, unless that is under way."""
         with self._starting:
             if self._thread is None or self.status.phase in ("ready", "failed"):
+                self._update |= self._thread is not None  # asking again is asking for an update
                 self._set(phase="preparing", done=0, total=0, seconds_left=None, error=None)
                 self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
                 self._thread.start()

@@ -11,17 +11,21 @@ Corners = tuple[float, float, float, float]
 
 
 class Search(BaseModel):
-    q: str = Field("", description="A description. With neither `q` nor `like`, files are in path order.")
+    q: str = Field(
+        default="", description="A description. With neither `q` nor `like`, files are in path order."
+    )
     method: Literal["logic", "correct", "plain"] = "logic"
-    like: str | None = Field(None, description="The id of an indexed photo or of an uploaded example.")
-    all: bool = Field(False, description="List the best photos even if they do not match.")
-    top: int = Field(60, ge=1, le=MAX_TOP)
+    like: str | None = Field(
+        default=None, description="The id of an indexed photo or of an uploaded example."
+    )
+    all: bool = Field(default=False, description="List the best photos even if they do not match.")
+    top: int = Field(default=60, ge=1, le=MAX_TOP)
 
 
 class Export(Search):
     format: Literal["paths", "csv", "coco"]
     view: Literal["photos", "objects"] = "photos"
-    top: int | None = Field(None, ge=1, description="Every result, if left out.")  # type: ignore[assignment]
+    top: int | None = Field(default=None, ge=1, description="Every result, if left out.")  # type: ignore[assignment]
 
 
 class Problem(BaseModel):
@@ -66,11 +70,13 @@ class Item(BaseModel):
     name: str = Field(description="For display: the place inside the folder.")
     width: int
     height: int
-    time: float | None = Field(None, description="Seconds to a video's best frame.")
-    away: bool = Field(False, description="The file cannot be reached now.")
+    time: float | None = Field(default=None, description="Seconds to a video's best frame.")
+    away: bool = Field(default=False, description="The file cannot be reached now.")
     score: float | None = None
-    fits: bool | None = Field(None, description="Whether `logic` takes it for a match; null if unknown.")
-    reasons: list[Reason] = Field([], description="Empty if the models are uncalibrated.")
+    fits: bool | None = Field(
+        default=None, description="Whether `logic` takes it for a match; null if unknown."
+    )
+    reasons: list[Reason] = Field(default=[], description="Empty if the models are uncalibrated.")
     boxes: list[Box] = []
 
 
@@ -93,13 +99,13 @@ class Skipped(BaseModel):
 class Status(BaseModel):
     folder: str
     phase: Literal["preparing", "indexing", "ready", "failed"] = "preparing"
-    done: int = Field(0, description="Files read by this update.")
-    total: int = Field(0, description="Files that this update has to read.")
+    done: int = Field(default=0, description="Files read by this update.")
+    total: int = Field(default=0, description="Files that this update has to read.")
     seconds_left: float | None = None
-    indexed: int = Field(0, description="Files in the index before or after this update.")
-    calibrated: bool | None = Field(None, description="Null while nothing is indexed.")
-    away: bool = Field(False, description="The folder is unreachable or empty.")
+    indexed: int = Field(default=0, description="Files in the index before or after this update.")
+    calibrated: bool | None = Field(default=None, description="Null while nothing is indexed.")
+    away: bool = Field(default=False, description="The folder is unreachable or empty.")
     skipped_count: int = 0
-    skipped: list[Skipped] = Field([], description="The first hundred.")
+    skipped: list[Skipped] = Field(default=[], description="The first hundred.")
     error: str | None = None
     max_upload: int = Field(description="Bytes.")

@@ -19,13 +19,13 @@ export function arrange(grid, items) {
   tiles.set(grid, now);
 }
 
-/** An object's box with some of its surroundings, or the whole photo. */
+/** A square around an object's box, or the whole photo. */
 function shown({ boxes: [box], width, height }) {
   if (!box) return [0, 0, width, height];
   const [x0, y0, x1, y1] = box.xyxy;
-  const longer = Math.max(x1 - x0, y1 - y0);
+  const side = Math.max(1.2 * (x1 - x0), 1.2 * (y1 - y0), 64);
   const span = (start, end, full) => {
-    const length = Math.min(full, Math.max(end - start + 0.3 * longer, longer, 64));
+    const length = Math.min(full, side);
     const first = Math.min(Math.max((start + end - length) / 2, 0), full - length);
     return [Math.round(first), Math.round(first + length)];
   };
@@ -55,7 +55,8 @@ function tile(item) {
 function reason(each) {
   const against = each.wanted !== each.probability > 0.5;
   const kind = `span.${role(each)}.${against ? "against" : ""}`;
-  return h(kind, {}, icon(role(each)), h("span", {}, each.name), h("b", {}, percent(each.probability)));
+  const symbol = icon(each.wanted && against ? "close" : role(each));
+  return h(kind, {}, symbol, h("span", {}, each.name), h("b", {}, percent(each.probability)));
 }
 
 /** The tile that an arrow key leads to, by where the tiles lie. */

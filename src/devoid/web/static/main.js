@@ -12,8 +12,8 @@ const EXAMPLES = [
   ["an animal that is not ", "a dog"],
   ["a person not wearing ", "a hat"],
 ];
-const PAUSE = 3000; // milliseconds between refreshes while indexing goes on
-let [listed, indexed, loadedAt] = [null, "", 0];
+const PAUSE = 3000; // the fewest milliseconds between refreshes while indexing goes on
+let [listed, indexed, restUntil] = [null, "", 0];
 
 const progress = () => `${indexing()} ${status.done} ${status.indexed} ${status.error}`;
 
@@ -24,14 +24,16 @@ async function render() {
     showControls(asked);
     showQuery();
     if (!open) showViewer();
-    await search();
-    loaded();
+    await timed(search);
   }
   showViewer();
 }
 
-function loaded() {
-  loadedAt = Date.now();
+/** Refreshing takes the processor from indexing, so a slow list is refreshed less often. */
+async function timed(loader) {
+  const began = Date.now();
+  await loader();
+  restUntil = Date.now() + Math.max(PAUSE, 5 * (Date.now() - began));
   $("welcome").hidden = !$("toolbar").hidden || isEmpty();
 }
 
@@ -50,10 +52,9 @@ function showControls({ q, like, view, compare }) {
 async function refresh() {
   if (listed === null || indexed === progress() || busy() || status.phase === "lost") return;
   const reading = scrollY > 100 || $("viewer").open || document.activeElement.matches(".tile:focus-visible");
-  if (!isEmpty() && (reading || (indexing() && Date.now() - loadedAt < PAUSE))) return;
+  if (!isEmpty() && (reading || (indexing() && Date.now() < restUntil))) return;
   indexed = progress();
-  await load();
-  loaded();
+  await timed(load);
 }
 
 function onKey(event) {

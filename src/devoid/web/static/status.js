@@ -22,7 +22,7 @@ function show() {
   const { folder, indexed = 0, skipped = [], skipped_count: unusable } = status;
   const held = counted(indexed, "file");
   fill($("folder"), folder);
-  fill($("held"), !indexing() && number(indexed));
+  fill($("held"), status.phase === "ready" && number(indexed));
   fill(
     $("report"),
     h("b", {}, indexing() ? "Indexing is under way." : `${held} indexed.`),

@@ -55,10 +55,22 @@ function paint({ id, name, width, height, boxes }, time, chosen) {
     fill(frame, h("img", { src: picture(id, { time }), alt: "" }), large, h("div.boxes"));
   }
   frame.style.setProperty("--shape", width / height);
-  const drawn = boxes.filter((box) => box.time === time).reverse();
+  const area = ({ xyxy: [x0, y0, x1, y1] }) => (x1 - x0) * (y1 - y0);
+  const drawn = boxes.filter((box) => box.time === time).sort((a, b) => area(b) - area(a));
   fill(frame.querySelector(".boxes"), drawn.map((box) => outline(box, [0, 0, width, height], chosen)));
+  thinLabels();
   fill($("name"), name);
   fill($("facts"), `${number(width)} × ${number(height)}`, time !== null && ` · video at ${clock(time)}`);
+}
+
+/** A label that would cover an earlier one shows only while its box is pointed at. */
+function thinLabels() {
+  const taken = [];
+  for (const label of viewer.querySelectorAll(".box:not(.other) span")) {
+    const a = label.getBoundingClientRect();
+    const covers = taken.some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
+    if (!label.classList.toggle("crowded", covers)) taken.push(a);
+  }
 }
 
 function outline(box, whole, chosen) {
@@ -79,7 +91,7 @@ function explain({ fits, reasons, boxes }, object, draw) {
   const seen = Map.groupBy(boxes, (box) => `${role(box)} ${box.name}`);
   fill(
     $("why"),
-    !object && fits !== null && h(`p.verdict.${verdict[0]}`, {}, icon(verdict[0]), h("span", {}, `${verdict[1]} “${route().q}”`)),
+    !object && fits !== null && h(`p.verdict.${verdict[0]}`, {}, icon(verdict[0]), h("span", {}, h("b", {}, verdict[1]), route().q)),
     object && group("This object", object.reasons.map(meter)),
     !object && group("Wanted", reasons.filter((each) => each.wanted).map(meter)),
     !object && group("Unwanted", reasons.filter((each) => !each.wanted).map(meter)),
@@ -120,6 +132,7 @@ $("next").onclick = () => step(1);
 $("close").onclick = () => viewer.close();
 $("stage").onclick = ({ target }) => target === $("stage") && viewer.close();
 $("similar").onclick = () => go({ like: idOf(key), view: "" });
+new ResizeObserver(thinLabels).observe($("frame"));
 viewer.onclose = () => key && !viewer.open && close();
 addEventListener("keydown", (event) => {
   if (!viewer.open || event.ctrlKey || event.metaKey || event.altKey) return;
