@@ -37,5 +37,10 @@ def test_stats_and_export_follow_an_edit(built):
     (built / "pairs.jsonl").write_text((built / "pairs.jsonl").read_text().partition("\n")[2])
     assert invoke("export", built).exit_code == 0
     assert (built / "odvg" / "large.jsonl").read_text().count("\n") == 13
+    card = (built / "README.md").read_text()
+    assert "| large | 7 | 13 |" in card
+    (built / "README.md").write_text(mine := "Licence: CC0\n" + card)
+    invoke("export", built)
+    assert (built / "README.md").read_text() == mine
     assert json.loads(invoke("stats", built, "--json").stdout)["pairs"] == 13
     assert "Flexible cues: 50.0%" in invoke("stats", built).stdout

@@ -117,17 +117,21 @@ def _judged(pair: Pair, judge: Answerer, journal: Journal) -> list[Verdict]:
     else:
         for question in asked:
             prompt = f"{question} Give a short reason, and then whether it is visibly present."
-            try:
-                reply = journal.reply(
-                    [key, prompt], lambda p=prompt: judge.write(_picture(pair), p, _VERDICT)
-                )
-                answers.append((reply["present"], reply["reason"]))
-            except UnusableReply as error:
-                answers.append((None, error.kind))
+            answers.append(_written(pair, prompt, judge, journal, key))
     return [
         Verdict(pair.id, side, *words, *answer)
         for (side, words), answer in zip(sides.items(), answers, strict=True)
     ]
+
+
+def _written(
+    pair: Pair, prompt: str, judge: Answerer, journal: Journal, key: object
+) -> tuple[bool | None, str]:
+    try:
+        reply = journal.reply([key, prompt], lambda: judge.write(_picture(pair), prompt, _VERDICT))
+    except UnusableReply as error:
+        return None, error.kind
+    return reply["present"], reply["reason"]
 
 
 def _page(result: Audit, pairs: Sequence[Pair]) -> str:

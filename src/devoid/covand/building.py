@@ -80,7 +80,8 @@ def build(
     out = Path(out).expanduser()
     with _claimed(out, plan.images) as journal:
         route = _route(answerer or LocalAnswerer(), plan, journal)
-        report, made = Report(route.name, len(plan.scenes), len(plan.regions)), []
+        report = Report(route.name, len(plan.scenes), len(plan.regions))
+        made: list[Pair] = []
         results = in_parallel(lambda region: _label(route, region, pairs), plan.regions, route.workers)
         with closing(results):  # type: ignore[type-var]
             for done, (region, result) in enumerate(zip(plan.regions, results, strict=True), 1):

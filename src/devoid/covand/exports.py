@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,13 @@ def write_exports(folder: str | os.PathLike) -> None:
         rows = "".join(json.dumps(row) + "\n" for row in odvg(part, images))
         write_atomically(folder / "odvg" / f"{split}.jsonl", rows.encode())
         write_atomically(folder / "ovdeval" / f"{split}.json", json.dumps(ovdeval(part, images)).encode())
-    write_atomically(folder / CARD, _card(pairs, manifest).encode(errors="replace"))
+    card = folder / CARD
+    if not card.exists() or (old := card.read_bytes()) == _sealed(old.rpartition(b"<!--")[0]):
+        write_atomically(card, _sealed(_card(pairs, manifest).encode(errors="replace")))
+
+
+def _sealed(card: bytes) -> bytes:
+    return card + b"<!-- Once edited, this card is never rewritten. %08x -->\n" % zlib.crc32(card)
 
 
 def _fitting(pair: Pair) -> dict[str, Sequence[Box]]:
@@ -38,7 +45,8 @@ def _fitting(pair: Pair) -> dict[str, Sequence[Box]]:
 def ovdeval(pairs: Sequence[Pair], images: Path) -> dict[str, list[dict[str, Any]]]:
     """COCO with `text` and `neg_text`: one image record a pair, and one category a caption."""
     categories: dict[str, int] = {}
-    records, notes = [], []
+    records = []
+    notes: list[dict[str, Any]] = []
     for number, pair in enumerate(pairs):
         fitting = _fitting(pair)
         records.append(
@@ -90,9 +98,9 @@ def _card(pairs: list[Pair], manifest: dict[str, Any]) -> str:
 Pairs of captions that each deny one attribute of a boxed thing: the positive caption truly, the negative one
 falsely. Built with `devoid covand build`, by the CoVAND method.
 
-**The captions and attributes are model-labelled**, by {models}. No person has checked them, and some are
-wrong: `devoid covand audit` estimates how many. The photos and boxes are not part of this work. They keep
-their own licences and the credit to the people who made them.
+**The captions and attributes are model-labelled**, by {models}.
+No person has checked them, and some are wrong: `devoid covand audit` estimates how many. The photos and boxes
+come from elsewhere, and keep their own licences and the credit to the people who made them.
 
 | Split | Photos | Pairs |
 |---|---|---|
@@ -115,6 +123,7 @@ on, so none of them is a test set for another.
 | `dataset.json` | The format's version, the photo folder, the seed and the counts |
 | `ovdeval/`, `odvg/` | Each split in those formats |
 | `answers.sqlite` | The models' answers, from which a build resumes |
+
 """
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from devoid.evaluation.tables import read_json
+from devoid.evaluation.tables import read_json, read_text
 
 VERSION = 1
 PAIRS, MANIFEST = "pairs.jsonl", "dataset.json"
@@ -74,21 +74,16 @@ def read_pairs(folder: str | os.PathLike, split: str | None = None) -> list[Pair
     if not path.exists():
         raise FileNotFoundError(f"{path}: the build has not finished; run `devoid covand build` again")
     pairs: dict[str, Pair] = {}
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if text := line.decode("utf-8-sig").strip():
-                    pair = _pair(json.loads(text), images)
-                    if pairs.setdefault(pair.id, pair) != pair:
-                        raise ValueError(f"the id {pair.id!r} is used twice; give each pair its own")
-            except UnicodeDecodeError:
-                raise ValueError(
-                    f"{path}, line {number}: this is not UTF-8; save it again as UTF-8"
-                ) from None
-            except (json.JSONDecodeError, RecursionError):
-                raise ValueError(f"{path}, line {number}: this is not JSON; write one pair a line") from None
-            except (ValueError, OverflowError) as error:
-                raise ValueError(f"{path}, line {number}: {error}") from None
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            if line.strip():
+                pair = _pair(json.loads(line), images)
+                if pairs.setdefault(pair.id, pair) != pair:
+                    raise ValueError(f"the id {pair.id!r} is used twice; give each pair its own")
+        except (json.JSONDecodeError, RecursionError):
+            raise ValueError(f"{path}, line {number}: this is not JSON; write one pair a line") from None
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"{path}, line {number}: {error}") from None
     return in_split(list(pairs.values()), split)
 
 
@@ -110,7 +105,7 @@ def _pair(row: Any, images: Path) -> Pair:
             raise ValueError(f"{field.name} is {str(row[field.name])[:60]!r}; write {wanted}") from None
     if values["split"] not in SPLITS:
         raise ValueError(f"split is {values['split']!r}; write {', '.join(SPLITS)}")
-    return Pair(**values | {"photo": images / values["photo"]})
+    return Pair(**values | {"id": row["id"], "photo": images / values["photo"]})
 
 
 def _text(value: Any) -> str:
@@ -139,7 +134,7 @@ def _box(value: Any) -> Box:
 
 
 _READERS: dict[str, tuple[Any, str]] = {
-    "str": (lambda value: _text(value).strip(), "some text"),
+    "str": (lambda value: " ".join(_text(value).split()), "some text"),
     "Path": (_text, "the photo's path"),
     "int": (_size, "a number of pixels"),
     "Box": (_box, "[x0, y0, x1, y1]"),

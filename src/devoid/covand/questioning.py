@@ -108,7 +108,8 @@ class Questioning:
 
     def _strengths(self, crop: Crop) -> dict[str, float]:
         """How firmly each proposed attribute is present."""
-        odds = crop.odds([attribute for attribute, lead in crop.leads.items() if lead > PROPOSED])
+        alone = [group.attributes[0] for group in crop.groups if len(group.attributes) == 1]
+        odds = crop.odds([a for a, lead in crop.leads.items() if lead > PROPOSED or a in alone])
         for group in crop.groups:
             if group.question:  # the small model names a colour better than it confirms one
                 odds |= {a: (odds[a] + z) / 2 for a, z in crop.choice(group).items() if a in odds}

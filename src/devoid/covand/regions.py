@@ -108,7 +108,9 @@ def read_sized(file: Path, width: int, height: int) -> Photo:
 def choose(scene: Scene, count: int, seed: int) -> list[Region]:
     """Up to `count` seeded regions, drawn by area. Those with fewer of their type come first: they align."""
     rng = random.Random(f"{seed} {scene.name}")
-    return sorted(_eligible(scene), key=lambda r: (len(r.others), rng.expovariate(area(r.box))))[:count]
+    return sorted(_eligible(scene), key=lambda r: (len(r.others), rng.expovariate(float(area(r.box)))))[
+        :count
+    ]
 
 
 def _eligible(scene: Scene) -> Iterator[Region]:
