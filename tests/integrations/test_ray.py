@@ -23,7 +23,7 @@ from PIL import Image
 
 import devoid
 from devoid.integrations.ray import connect, filter_folder, index_folder, load_shards
-from devoid.integrations.ray.cluster import ClusterError, Crew
+from devoid.integrations.ray.cluster import ClusterError, Crew, _Worker
 from devoid.integrations.ray.filtering import RunWriter
 from devoid.integrations.ray.indexing import Run
 from devoid.integrations.ray.places import Place
@@ -320,6 +320,19 @@ def test_workers_fit_the_cluster(settings, resources, crew, monkeypatch):
     for name in ("DEVOID_THREADS", "DEVOID_DEVICE"):
         monkeypatch.setenv(name, settings.get(name, ""))
     assert Crew.for_photos(resources) == crew
+
+
+def test_a_worker_says_what_its_node_lacks(shards, photos):
+    work = Run(photos, shards, None, None, None, False)._embed
+    for changed, message in [
+        (replace(work, source=Place.at(photos / "elsewhere")), "mount it at that path"),
+        (
+            replace(work, shards=replace(work.shards, place=Place.at(photos))),
+            "storage that every node shares",
+        ),
+        (replace(work, shards=replace(work.shards, model="another")), "models' files differ"),
+    ]:
+        assert message in _Worker(changed, {})({"job": "[]"})["error"]
 
 
 def test_mistakes_get_one_line(run, photos, tmp_path, monkeypatch):

@@ -179,8 +179,9 @@ class _Worker:
     def __call__(self, row: dict[str, str]) -> dict[str, str]:
         try:
             return {"result": json.dumps(self._work(json.loads(row["job"]))), "error": ""}
-        except (ValueError, OSError, ImportError) as error:  # Ray would wrap it in a traceback
-            return {"result": "", "error": json.dumps(str(error) or repr(error))}
+        except Exception as error:  # Ray would bury it in a traceback and advice of its own
+            ordinary = isinstance(error, ValueError | OSError | ImportError)
+            return {"result": "", "error": json.dumps(str(error) if ordinary else repr(error))}
 
 
 def _last_line(error: Exception) -> str:
