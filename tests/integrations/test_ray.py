@@ -80,15 +80,31 @@ def killed(photos, alone, tmp_path_factory):
     environment = os.environ | TWO_CORES | {"DEVOID_INDEX_DIR": str(home / "index")}
     with (home / "log").open("w") as log:
         driver = psutil.Popen([*command, "--json"], env=environment, stdout=subprocess.PIPE, stderr=log)
+
+    def workers():
+        family = [process.as_dict(["pid", "cmdline"]) for process in driver.children(recursive=True)]
+        return [psutil.Process(p["pid"]) for p in family if "ray::MapWorker" in str(p["cmdline"])]
+
+    def wait_for(condition):
+        deadline = time.monotonic() + 180
+        while True:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if condition():
+                    return
+            assert driver.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.05)
+
     try:
-        while len(list(home.glob("shards/*.parquet"))) < 3:
-            assert driver.poll() is None, (home / "log").read_text()
-            time.sleep(0.02)
+        wait_for(lambda: len(list(home.glob("shards/*.parquet"))) >= 3)
+        victim = workers()[0]
+        victim.suspend()  # or on a busy machine it could finish everything before the other has started
+        try:
+            wait_for(lambda: len(workers()) == 2)
+        finally:
+            victim.kill()
         family = [driver, *driver.children(recursive=True)]
-        workers = [process for process in family if "ray::MapWorker" in "".join(process.cmdline())]
-        workers[0].kill()
         written = len(list(home.glob("shards/*.parquet")))
-        seen = {"workers": len(workers), "written": written, "home": home, "shards": home / "shards"}
+        seen = {"written": written, "home": home, "shards": home / "shards"}
         seen["commands"], seen["sockets"] = [], []
         for process in family:
             with contextlib.suppress(psutil.NoSuchProcess):
@@ -127,7 +143,6 @@ def names(library):
 
 
 def test_a_killed_worker_loses_nothing(killed, photos, alone, monkeypatch):
-    assert killed.workers == 2
     assert killed.written < len(list(killed.shards.glob("*.parquet"))) - 2
     assert (killed.report["added"], list(killed.report["skipped"])) == (PHOTOS, [str(photos / "broken.jpg")])
     assert pq.read_table(killed.shards).num_rows == PHOTOS + 1
