@@ -18,6 +18,7 @@ from devoid.models.answering import ANSWER_MODEL, YES_OR_NO, Schema, UnusableRep
 from devoid.models.checkpoint import ModelError, locate
 
 _SLOT = "QUESTIONGOESHERE"
+_YES_NO = ("yes", "no")
 _BATCH = 16
 _LONGEST_SIDE = 768  # models that take any size spend a token on every few pixels
 
@@ -30,7 +31,7 @@ class Sight:
 
     def odds(self, questions: Sequence[str]) -> np.ndarray:
         """The log-odds of yes for each question."""
-        yes, no = self.logits([question + YES_OR_NO for question in questions], ("yes", "no")).T
+        yes, no = self.logits([question + YES_OR_NO for question in questions], _YES_NO).T
         return yes - no
 
     def choice(self, question: str, words: Sequence[str]) -> np.ndarray:
@@ -147,6 +148,11 @@ class LocalAnswerer:
     def _starts(self, word: str) -> list[int]:
         """The first tokens of the ways to write a word."""
         return sorted({self._words(space + form)[0] for space in ("", " ") for form in (word, word.title())})
+
+    @property
+    def _answers(self) -> list[list[int]]:
+        """The tokens of yes and of no, which an adapter is trained to tell apart."""
+        return [self._starts(word) for word in _YES_NO]
 
     def _logits(self, seen: Any, rows: list[list[int]], answers: Sequence[str]) -> np.ndarray:
         import torch
