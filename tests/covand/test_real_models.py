@@ -40,7 +40,7 @@ def test_the_local_route_encodes_a_crop_once_and_resumes_without_a_model(plan, t
     pairs = covand.read_pairs(tmp_path / "out")
     assert len(looks) == 1
     assert pairs and len({pair.negative_attribute for pair in pairs}) == len(pairs)
-    assert {"smiling", "near a helmet"} <= set(pairs[0].present_attributes)
+    assert {"smiling", "with a helmet"} <= set(pairs[0].present_attributes)
     assert not {"smiling", "indoors", "with short hair"} & set(pairs[0].absent_attributes)
     assert all(parse(pair.positive_caption).instance.noun == "woman" for pair in pairs)
 

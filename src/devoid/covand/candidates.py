@@ -52,10 +52,15 @@ class Candidates:
             if len(words) == 1 or not words & {each.split()[-1] for each in (*g.attributes, *g.words)}
         ]
 
-    def beside(self, scene: Scene, index: int) -> list[str]:
-        """Attributes for the labelled things that touch a box."""
-        near = (self._neighbour(scene.nouns[index], scene.nouns[i]) for i in _touching(scene, index))
-        return list(dict.fromkeys(near))
+    def beside(self, scene: Scene, index: int) -> dict[str, bool]:
+        """Attributes for the labelled things that touch a box, each False if it may be far behind."""
+        box = scene.xyxy[index]
+        found: dict[str, bool] = {}
+        for other in _touching(scene, index):
+            attribute, its = self._neighbour(scene.nouns[index], scene.nouns[other]), scene.xyxy[other]
+            close = area(its) > 0.05 * area(box) or attribute.startswith("with ")
+            found[attribute] = bool(close) or found.get(attribute, False)
+        return found
 
     def missing(self, scene: Scene, index: int, rng: random.Random) -> list[str]:
         """Attributes for things that often touch such a box, and that are labelled nowhere in this photo."""

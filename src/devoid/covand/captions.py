@@ -10,7 +10,7 @@ from devoid.query import QueryError, cues, parse
 from devoid.query.reading import leaves, name
 from devoid.query.tagging import is_participle, is_person, is_plural, lemma
 
-_FLEXIBLE = 0.4  # the weight of a flexible wording against a regular one
+_FLEXIBLE = 0.6  # the weight of a flexible wording against a regular one
 _FILLERS = re.compile(r"an?|the|any|some|of|is|are|with|has|have|having|wearing|holding|carrying")
 
 
@@ -30,6 +30,9 @@ def wordings(noun: str, attribute: str) -> Iterator[tuple[str, float]]:
             yield f"un{link} {noun}", 2 * _FLEXIBLE
         elif not link.endswith("doors"):
             yield f"non-{link} {noun}", 2 * _FLEXIBLE
+    if link == "near":
+        yield f"{noun} with no {bare} nearby", 1.5
+        yield f"{noun} without {thing} nearby", 1.5
     if link == "with" or (link == "wearing" and (bare != thing or is_plural(bare))):
         yield f"{noun} without {thing}", 2
         yield f"{noun} with no {bare}", 1
@@ -71,5 +74,5 @@ def fault(caption: str, attribute: str) -> str | None:
 
 
 def _stems(text: str) -> set[str]:
-    words = re.findall(r"\w+", text.lower())
+    words = re.findall(r"\w+", text.lower().replace("nearby", "near"))
     return {lemma(word).removesuffix("s") for word in words if not _FILLERS.fullmatch(word)}

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import permutations
 
 from devoid.covand.candidates import Candidates
 from devoid.covand.captions import deny
@@ -26,6 +27,8 @@ TELLING = 1.0  # the lead that other boxes need before the answerer is shown the
 VETO = -1.5  # odds below which nothing is present; the small model leans towards no
 DENIED = -2.5  # odds above which nothing is absent
 LISTED, FIRM = 0.5, 2.0  # of the agreement
+_NATURAL = 4  # what a plausible denial is worth, in captions of imbalance
+_DETAIL = 1.6  # added to a detail's lead
 _DOUBTED_ASKED = 9
 _MOST_OVERLAP = 0.35  # of a box, with another of its type
 
@@ -33,6 +36,11 @@ _MOST_OVERLAP = 0.35  # of a box, with another of its type
 def agreement(lead: float, odds: float) -> float:
     """lead + odds / 2, but no more than twice the lead, so that the answerer cannot decide alone."""
     return min(lead + odds / 2, 2 * lead) if odds > VETO else 0.0
+
+
+def lone_agreement(lead: float, odds: float) -> float:
+    """For an attribute with no rivals to beat, the answerer must be sure and the encoder not against it."""
+    return min(odds - 1, 2 * (lead + 1))
 
 
 class Questioning:
@@ -44,6 +52,7 @@ class Questioning:
         self.candidates = Candidates(self.encoder, scenes)
         self._present: Counter[str] = Counter()  # how often captions have denied each, so far
         self._absent: Counter[str] = Counter()
+        self._seen: set[tuple[str, str]] = set()  # nouns, with the attributes that they have had
         self._crops: dict[tuple[Scene, int], Crop] = {}
 
     def label(self, region: Region, count: int) -> Labels:
@@ -55,9 +64,12 @@ class Questioning:
         if len(present) < MIN_ATTRIBUTES:
             raise Dropped("too few present attributes")
         absent = self._absent_of(crop, [*self._doubted(crop, rng), *telling])
+        absent = list(dict.fromkeys([*absent, *_opposites(crop, strengths)]))
+        absent = [attribute for attribute in absent if attribute not in present]
         if len(absent) < MIN_ATTRIBUTES:
             raise Dropped("too few absent attributes")
 
+        self._seen |= {(region.noun, attribute) for attribute in present}
         true = [a for a in absent if not others or a in telling]
         true = [a for a in true if all(self._strengths(other).get(a, 0) >= FIRM for other in others)]
         false = {a: self._lacking(others, a) for a in present if true and strengths[a] >= FIRM}
@@ -66,7 +78,7 @@ class Questioning:
         while true and aligned and len(captions) < count:
             # Each attribute should be denied as often rightly as wrongly, or its words give the answer away.
             there = min(aligned, key=lambda a: (self._present[a], rng.random()))
-            gone = max(true, key=lambda a: (self._present[a] - self._absent[a], rng.random()))
+            gone = max(true, key=lambda a: (self._wanted(crop, a), rng.random()))
             aligned.remove(there)
             true.remove(gone)
             if (right := deny(region.noun, gone, rng)) and (wrong := deny(region.noun, there, rng)):
@@ -76,6 +88,14 @@ class Questioning:
         if not captions:
             raise Dropped("not aligned" if others else "no firm attribute")
         return Labels(present, absent, captions)
+
+    def _wanted(self, crop: Crop, attribute: str) -> float:
+        """How good a true denial this is: owed for balance, and of something that such a thing does have."""
+        owed = self._present[attribute] - self._absent[attribute]
+        if (crop.noun, attribute) in self._seen:
+            return owed + _NATURAL
+        is_place = any(attribute in g.attributes for g in crop.groups if g.of_scene and not g.question)
+        return min(owed, 0) - _NATURAL if is_place else owed
 
     def _crop(self, scene: Scene, index: int) -> Crop:
         self._crops = {key: crop for key, crop in self._crops.items() if key[0] is scene}
@@ -108,13 +128,19 @@ class Questioning:
 
     def _strengths(self, crop: Crop) -> dict[str, float]:
         """How firmly each proposed attribute is present."""
+        strengths = {}
         alone = [group.attributes[0] for group in crop.groups if len(group.attributes) == 1]
         odds = crop.odds([a for a, lead in crop.leads.items() if lead > PROPOSED or a in alone])
         for group in crop.groups:
-            if group.question:  # the small model names a colour better than it confirms one
-                odds |= {a: (odds[a] + z) / 2 for a, z in crop.choice(group).items() if a in odds}
-        strengths = {attribute: agreement(crop.leads[attribute], z) for attribute, z in odds.items()}
-        return strengths | dict.fromkeys(self.candidates.beside(crop.scene, crop.index), FIRM)
+            chosen = crop.choice(group) if group.question else {}
+            for attribute in filter(odds.__contains__, group.attributes):
+                lead, z = crop.leads[attribute], odds[attribute]
+                if attribute in alone:
+                    strengths[attribute] = lone_agreement(lead + _DETAIL * group.is_detail, z)
+                else:  # the small model names a colour better than it confirms one
+                    strengths[attribute] = agreement(lead, (z + chosen.get(attribute, z)) / 2)
+        beside = self.candidates.beside(crop.scene, crop.index)
+        return strengths | {attribute: FIRM if close else LISTED for attribute, close in beside.items()}
 
     def _doubted(self, crop: Crop, rng: random.Random) -> list[str]:
         """A seeded choice of attributes that would suit the noun and that the encoder or the labels doubt."""
@@ -141,3 +167,12 @@ class Questioning:
                     return None
                 lacking.append(other.index)
         return tuple(lacking)
+
+
+def _opposites(crop: Crop, strengths: dict[str, float]) -> Iterator[str]:
+    """What a firm answer to an either-or question rules out."""
+    for group in crop.groups:
+        if len(group.words) == 2:
+            for attribute, other in permutations(group.attributes):
+                if strengths.get(other, 0) >= FIRM:
+                    yield attribute

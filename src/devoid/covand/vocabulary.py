@@ -10,6 +10,7 @@ class Group(NamedTuple):
     question: str = ""
     words: tuple[str, ...] = ()
     of_scene: bool = False  # seen in the whole photo rather than in the box
+    is_detail: bool = False  # too small a part of the crop to move the encoder much
 
 
 def _choice(question: str, frame: str, words: str, of_scene: bool = False) -> Group:
@@ -22,6 +23,10 @@ def _rivals(attributes: str, of_scene: bool = False) -> Group:
 
 def _each(attributes: str) -> list[Group]:
     return [Group((attribute,)) for attribute in attributes.split(", ")]
+
+
+def _details(attributes: str) -> list[Group]:
+    return [group._replace(is_detail=True) for group in _each(attributes)]
 
 
 def _colour(words: str = "red orange yellow green blue purple pink brown black white grey") -> Group:
@@ -54,24 +59,26 @@ ATTRIBUTES = {
         _rivals("wearing a jacket, wearing a t-shirt, wearing a suit, wearing a dress, wearing a sweater"),
         _rivals("wearing shorts, wearing jeans, wearing a skirt, wearing trousers"),
         _rivals("with long hair, with short hair"),
-        *_each("wearing a hat, wearing glasses, wearing sunglasses, wearing gloves, wearing a scarf"),
-        *_each("with a beard, smiling, eating, jumping, lying down"),
+        *_details("wearing a hat, wearing glasses, wearing sunglasses, wearing gloves, wearing a scarf"),
+        *_details("with a beard, smiling"),
+        *_each("eating, jumping, lying down"),
         _GROUND,
         *_SCENE,
     ),
     "animal": (
         _colour("black white brown grey"),
         _rivals("standing, sitting, lying down, running"),
-        *_each("with a collar, with horns, with stripes, with feathers"),
+        *_details("with a collar, with horns, with stripes, with feathers"),
         _GROUND,
         *_SCENE,
     ),
-    "vehicle": (_colour(), *_each("with wheels, with wings"), _GROUND, *_SCENE),
+    "vehicle": (_colour(), *_details("with wheels, with wings"), _GROUND, *_SCENE),
     "furniture": (_colour(), _material("wood metal plastic leather fabric stone"), _GROUND, *_SCENE),
     "food": (
         _colour("red yellow green brown white pink"),
         _rivals("on a plate, in a box, in a basket"),
-        *_each("sliced, with cheese, with chocolate, with cream, with meat, with vegetables"),
+        *_each("sliced"),
+        *_details("with cheese, with chocolate, with cream, with meat, with vegetables"),
         *_SCENE,
     ),
     "container": (
@@ -80,7 +87,7 @@ ATTRIBUTES = {
         _GROUND,
         *_SCENE,
     ),
-    "device": (_colour(), _rivals("turned on, turned off"), *_each("with a screen"), *_SCENE),
+    "device": (_colour(), _rivals("turned on, turned off"), *_details("with a screen"), *_SCENE),
     "thing": (_colour(), _material("wood metal fabric plastic"), *_each("striped"), _GROUND, *_SCENE),
 }
 

@@ -13,6 +13,7 @@ from devoid.models.answering import open_answerer
 from devoid.models.runtime import in_parallel
 from devoid.query import Condition, Subject
 from devoid.query.phrases import indefinite
+from devoid.scoring.geometry import widened
 from devoid.scoring.instances import conditions_of
 
 if TYPE_CHECKING:
@@ -97,8 +98,3 @@ def _question(noun: str, condition: Condition) -> str:
 
 def _margin(condition: Condition) -> float:
     return WIDE_MARGIN if condition.kind in ("on", "relation") else MARGIN
-
-
-def widened(box: np.ndarray, margin: float) -> np.ndarray:
-    size = box[2:] - box[:2]
-    return np.concatenate([box[:2] - margin * size, box[2:] + margin * size])
