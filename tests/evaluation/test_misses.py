@@ -5,7 +5,6 @@ from click.testing import CliRunner
 
 from devoid.cli.eval_filter import command
 from devoid.evaluation import overlays
-from devoid.scoring import Calibration, Prompt
 
 
 def test_verdicts_by_size_and_on_drawn_copies(library, samples, tmp_path):
@@ -23,22 +22,13 @@ def test_verdicts_by_size_and_on_drawn_copies(library, samples, tmp_path):
         assert (rows[thing, "absent"]["keep"], rows[thing, "medium"]["drop"]) == (2, 1)
 
 
-def test_the_fit_finds_a_planted_direction_and_revises_only_overlays():
+def test_the_fit_finds_a_planted_direction():
     random = np.random.default_rng(0)
     examples = random.normal(0, 0.1, (200, 5, 8))
     examples[:, [1, 2, 4], 3] += 0.6
-    fitted = overlays.fit(examples)
-    odds = {Prompt("thing", name): np.array([-2.0, -2.0, 1.0]) for name in ("text", "watermarks", "textile")}
-    photos = 0.6 * np.eye(8)[[3, 0, 0]] * [[1], [0], [0]]
-    revised = fitted.revised(odds, photos, Calibration(shown=0))
-    assert [(z > 0).tolist() for z in revised.values()] == [
-        [True, False, True],
-        [True, False, False],
-        [False, False, True],
-    ]
-    assert (
-        fitted.revised(odds, photos, Calibration(thresholds={"text": 0.1}))[Prompt("thing", "text")][0] == -2
-    )
+    *weights, bias = overlays.fit(examples)
+    assert np.argmax(weights) == 3
+    assert bias < 0 < 0.6 * weights[3] + bias
 
 
 def test_the_examples_differ_by_their_overlay_alone(samples):

@@ -9,14 +9,10 @@ from devoid.detection.observer import Observer
 from devoid.media import Photo
 from devoid.query import Condition
 from devoid.scoring import Calibration, Probes, Prompt, instances
+from devoid.scoring.geometry import widened
 
 WORTH_A_LOOK = 0.08  # a subject's probability; less likely ones keep their stored evidence
 _MARGIN = 0.1
-
-
-def widened(box: np.ndarray, margin: float) -> np.ndarray:
-    size = box[2:] - box[:2]
-    return np.concatenate([box[:2] - margin * size, box[2:] + margin * size])
 
 
 class Crops:

@@ -16,14 +16,12 @@ _KEPT = 100
 
 
 def grounded_numbers(numbers: Calibration) -> Calibration:
-    """A grounder's logits are taken at their word. It is not asked for phrases, so they add nothing."""
+    """A grounder's logits are taken at their word. Those of targets then differ from the fitted ones."""
     return replace(
         numbers,
         instance=(1, 0, 0, 0, 0, 0),
         part=Calibration.part,
         close_part=Calibration.close_part,
-        state=(*numbers.state[:2], 0, *numbers.state[3:]),
-        close_state=(*numbers.close_state[:2], 0, *numbers.close_state[3:]),
         threshold=Calibration.threshold,
     )
 

@@ -9,8 +9,9 @@ from devoid.detection.detections import Detections
 from devoid.query import And, Condition, Query, QueryError, Subject
 from devoid.scoring import Calibration, Responses, instances
 from devoid.scoring.odds import sigmoid
+from devoid.scoring.prompts import named
 
-UNDECIDED = 0.35  # a subject that fits its conditions with at least this chance is not ruled out
+UNDECIDED = 0.4  # a subject is unsure when its conditions' chance is further than this from both 0 and 1
 
 
 def subject_of(query: Query) -> Subject:
@@ -56,7 +57,7 @@ class Judgement:
         """One photo's boxes. By default a box needs a likely subject that probably meets the conditions."""
         there, fit = np.exp(self.found.log_p[photo]), self.fit[photo]
         shown = {self.subject.noun: there}
-        shown |= {" ".join(filter(None, [c.link, c.target])): sigmoid(z[photo]) for c, z in self.odds.items()}
+        shown |= {named(condition): sigmoid(z[photo]) for condition, z in self.odds.items()}
         every = Detections(
             (self.found.boxes[photo] * np.float32(size * 2)).astype(np.float32),
             (there * fit).astype(np.float32),
@@ -64,7 +65,7 @@ class Judgement:
             tuple(dict(zip(shown, row, strict=True)) for row in np.transpose(list(shown.values())).tolist()),
             (text,),
             size,
-            accepted=(there * fit >= numbers.threshold) & (fit > 0.5),
+            accepted=(there >= numbers.threshold) & (fit > 1 - UNDECIDED),
         )
         real = there > 1e-3  # the rest repeat a better box, or are nothing
         kept = every.accepted if threshold is None else every.confidence >= threshold

@@ -1,5 +1,6 @@
 """The two models together: a photo to evidence, and a query to the vectors that test it."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +15,7 @@ from devoid.models.checkpoint import data_folder
 from devoid.models.encoders import Look, TextEncoder
 from devoid.query import Concept, Condition, Node, Query, parse
 from devoid.scoring import Calibration, Evidence, Probes, Prompt, RegionEvidence, prompts
-from devoid.scoring.calibration import SHIPPED
+from devoid.scoring.calibration import LETTERINGS, SHIPPED
 from devoid.scoring.correction import project_out
 from devoid.scoring.evidence import Zone
 
@@ -30,7 +31,13 @@ def calibration_path(model_key: str) -> Path:
 def load_calibration(model_key: str) -> Calibration:
     """The user's own numbers for a model, or the shipped ones, or cautious defaults."""
     paths = calibration_path(model_key), SHIPPED / f"{model_key}.json"
-    return next((Calibration.read(path) for path in paths if path.exists()), Calibration())
+    numbers = next((Calibration.read(path) for path in paths if path.exists()), Calibration())
+    lettering = LETTERINGS / f"{model_key}.json"
+    return (
+        replace(numbers, lettering=tuple(json.loads(lettering.read_bytes())))
+        if lettering.exists()
+        else numbers
+    )
 
 
 class Observer:
@@ -120,9 +127,14 @@ def _ensembles(encoder: TextEncoder, groups: Sequence[Sequence[str]]) -> np.ndar
 
 def photo_probes(encoder: TextEncoder, asked: Sequence[Prompt], numbers: Calibration) -> np.ndarray:
     """The whole-photo model's vector for each prompt."""
+    anyone = [Prompt("thing", kind) for kind in prompts.KINDS_OF_ANYONE]
+    if set(anyone) <= set(asked):
+        encoder.encode_fixed([text for prompt in anyone for text in prompts.photo_texts(prompt)])
     vectors = _ensembles(encoder, [prompts.photo_texts(prompt) for prompt in asked])
     if centred := [row for row, prompt in enumerate(asked) if numbers.centred or prompt.kind == "style"]:
         vectors[centred] -= encoder.encode_fixed([prompts.ANY_PHOTO])
+    if numbers.lettering and prompts.LETTERING in asked:
+        vectors[asked.index(prompts.LETTERING)] = numbers.lettering[:-1]
     return vectors
 
 

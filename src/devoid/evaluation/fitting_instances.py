@@ -41,7 +41,9 @@ def fit_subjects(sample: Sample, numbers: Calibration) -> Calibration:
         x, y = np.concatenate(features), np.concatenate(labels)
         numbers = replace(numbers, instance=fit_linear(x, y))
     z = x @ numbers.instance[:-1] + numbers.instance[-1]
-    return replace(numbers, threshold=round(float(1 / (1 + np.exp(-best_cut(z, y, boxes_in_all)))), 3))
+    return replace(
+        numbers, threshold=round(float(1 / (1 + np.exp(-best_cut(z, y, boxes_in_all, beta=2)))), 3)
+    )
 
 
 class Example(NamedTuple):

@@ -9,8 +9,9 @@ import numpy as np
 
 from devoid.evaluation.annotations import BoxedPhoto
 from devoid.library import Library
-from devoid.library.filtering import FilterScorer, decide
+from devoid.library.filtering import decide
 from devoid.library.indexing import Progress
+from devoid.library.ranking import Scorer
 from devoid.media import Photo, jpeg_bytes, read_photo
 from devoid.models.runtime import in_parallel
 from devoid.query import parse
@@ -50,7 +51,7 @@ def labelled(library: Library, photos: Sequence[BoxedPhoto], apart: Sequence[str
         raise ValueError(f"the labels hold no box of {min(set(apart) - set(names), default='any class')}")
     held, trees = library.snapshot(), [parse("", [name]).tree for name in names]
     files = np.array([held.find(library.folder.resolve(photo.file)) for photo in photos])
-    scorer = FilterScorer(held, library.observer, trees)
+    scorer = Scorer(held, library.observer, trees)
     odds, seen = scorer.odds(files), []
     for name, tree in zip(names, trees, strict=True):
         for photo, verdict in zip(photos, decide(tree, odds, scorer.numbers).tolist(), strict=True):
@@ -63,7 +64,7 @@ def drawn(library: Library, paths: Sequence[Path], progress: Progress | None = N
     """Text, and a watermark, drawn on a copy in memory of each photo. `absent` is the photo as it is."""
     trees = {thing: parse(f"no {thing}").tree for thing in _DRAWN}
     held = library.snapshot()
-    scorer = FilterScorer(held, library.observer, list(trees.values()))
+    scorer = Scorer(held, library.observer, list(trees.values()))
     odds = scorer.odds(np.array([held.find(library.folder.resolve(path)) for path in paths]))
     seen = [(t, ABSENT, v) for t in trees for v in decide(trees[t], odds, scorer.numbers).tolist()]
 

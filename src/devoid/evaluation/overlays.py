@@ -1,8 +1,9 @@
-"""Fit `library.overlays`: run `python -m devoid.evaluation.overlays FOLDER [MODEL]` on ordinary photos.
+"""Fit the direction of laid-over text: run `python -m devoid.evaluation.overlays FOLDER [MODEL]` on ordinary photos.
 
 The typefaces and words here are not those that `misses` measures with.
 """
 
+import json
 import os
 import re
 import sys
@@ -14,12 +15,12 @@ from pydoc_data.topics import topics
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from devoid.library.overlays import Overlays
 from devoid.library.scan import scan
 from devoid.media import read_photo
 from devoid.models import PhotoEncoder
 from devoid.models.extras import require
 from devoid.models.runtime import in_parallel
+from devoid.scoring.calibration import LETTERINGS
 from devoid.scoring.odds import sigmoid
 
 _RIDGE, _ROUGH_RIDGE = 0.015, 0.2
@@ -94,13 +95,13 @@ def vectors(encoder: PhotoEncoder, paths: Sequence[Path]) -> np.ndarray:
     return np.array(list(in_parallel(look, enumerate(paths))))
 
 
-def fit(examples: np.ndarray) -> Overlays:
-    """The direction that tells `vectors` with an overlay from those without."""
+def fit(examples: np.ndarray) -> list[float]:
+    """The direction that tells `vectors` with an overlay from those without, and its intercept."""
     bare, written = (examples[:, kinds].reshape(-1, examples.shape[-1]) for kinds in ([0, 3], [1, 2, 4]))
     # Some photos came with a watermark of their own. A rough first fit finds them, and they are left out.
     suspicion = bare @ _logistic(bare, written, _ROUGH_RIDGE)[0]
     weights, bias = _logistic(bare[suspicion < np.quantile(suspicion, 0.95)], written, _RIDGE)
-    return Overlays(tuple(weights.round(2).tolist()), round(float(bias + np.log(_PRIOR / (1 - _PRIOR))), 2))
+    return np.append(weights, bias + np.log(_PRIOR / (1 - _PRIOR))).round(2).tolist()
 
 
 def _logistic(no: np.ndarray, yes: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:
@@ -118,7 +119,9 @@ def _logistic(no: np.ndarray, yes: np.ndarray, ridge: float) -> tuple[np.ndarray
 def main(folder: str, model: str | None = None) -> None:
     encoder = PhotoEncoder(model)
     paths = [Path(folder, os.fsdecode(name)) for name in sorted(scan(Path(folder)).files)]
-    fit(vectors(encoder, paths)).save(encoder.checkpoint.key)
+    (LETTERINGS / f"{encoder.checkpoint.key}.json").write_text(
+        json.dumps(fit(vectors(encoder, paths))) + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -14,14 +14,12 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from devoid.detection.observer import Observer
 from devoid.library.indexing import Progress, Report
-from devoid.library.overlays import Overlays
 from devoid.library.ranking import Scorer
 from devoid.library.snapshot import Snapshot
 from devoid.query import Concept, Condition, Node, Not, Query, Subject
 from devoid.query.reading import walk
-from devoid.scoring import Calibration, Evidence, Prompt, logic
+from devoid.scoring import Calibration, Prompt, logic
 from devoid.scoring.odds import holds, sigmoid
 
 if TYPE_CHECKING:
@@ -41,17 +39,6 @@ class Verdict:
     score: float | None = None  # as in a search
     reasons: dict[str, float] = field(default_factory=dict)  # each concept's probability
     problem: str | None = None  # of an error
-
-
-class FilterScorer(Scorer):
-    """A scorer that also sees overlaid text and watermarks."""
-
-    def __init__(self, snapshot: Snapshot, observer: Observer, trees: Sequence[Node]) -> None:
-        super().__init__(snapshot, observer, trees)
-        self._overlays = Overlays.of(observer.photos.checkpoint.key)
-
-    def by_frame(self, evidence: Evidence) -> dict[Hashable, np.ndarray]:
-        return self._overlays.revised(super().by_frame(evidence), evidence.whole, self.numbers)
 
 
 def decide(tree: Node, odds: logic.Odds, numbers: Calibration, regions: bool = True) -> np.ndarray:
@@ -146,7 +133,7 @@ def verdicts(
 def _of_files(library: Library, held: Snapshot, tree: Node, files: np.ndarray) -> Iterator[Verdict]:
     if not len(files):
         return
-    scorer = FilterScorer(held, library.observer, [tree])
+    scorer = Scorer(held, library.observer, [tree])
     for regions in (True, False):
         group = files[held.has_regions[files] == regions]
         for start in range(0, len(group), _BLOCK):

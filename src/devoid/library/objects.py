@@ -32,7 +32,7 @@ def detect(
         )
     subject, numbers = subject_of(query), observer.calibration()
     probes = observer.probes([subject], numbers)
-    least = numbers.threshold if threshold is None else threshold
+    least = numbers.threshold / 2 if threshold is None else threshold
 
     def search(places: np.ndarray) -> list[tuple[int, Detections]]:
         chunk = files[places]

@@ -1,7 +1,6 @@
 """Run the logic over a snapshot: every file, or a shortlist where there are too many."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -57,12 +56,7 @@ class Scorer:
         if len(held) <= 2 * budget:
             files = np.arange(len(held))
             return files, self.odds(files)
-        cosines = Evidence(held.cosines(self.probes.photo))
-        guess = logic.measure(
-            Responses(cosines, replace(self.probes, photo=np.eye(len(self.probes.photo), dtype=np.float32))),
-            self.keys,
-            self.numbers,
-        )
+        guess = self.by_frame(Evidence(held))
         if held.times:
             guess = {key: np.maximum.reduceat(z, held.starts) for key, z in guess.items()}
         promise = logic.rank(tree, guess, self.numbers) + bonus

@@ -86,10 +86,10 @@ class Snapshot:
             vectors[counts > 1] /= np.linalg.norm(vectors[counts > 1], axis=1, keepdims=True)
         return vectors
 
-    def cosines(self, vectors: np.ndarray) -> np.ndarray:
-        """(frames, vectors), a block at a time, so that no float copy of the library is ever made."""
-        result = np.empty((len(self.whole), len(vectors)), np.float32)
-        other = np.ascontiguousarray(vectors.T / np.float32(FULL_SCALE), np.float32)
+    def __matmul__(self, vectors: np.ndarray) -> np.ndarray:
+        """Every frame's vector times some columns, a block at a time, so that no float copy is ever made."""
+        result = np.empty((len(self.whole), vectors.shape[1]), np.float32)
+        other = np.ascontiguousarray(vectors / np.float32(FULL_SCALE), np.float32)
         for start in range(0, len(result), 256):
             np.matmul(
                 self.whole[start : start + 256].astype(np.float32), other, out=result[start : start + 256]
@@ -98,7 +98,7 @@ class Snapshot:
 
     def file_cosines(self, vectors: np.ndarray) -> np.ndarray:
         """(files, vectors), with each clip's frames pooled."""
-        cosines = self.cosines(vectors)
+        cosines = self @ vectors.T
         if self.times:
             cosines, clips = cosines[self.starts], np.array(list(self.times))
             cosines[clips] = self.vectors(clips) @ vectors.T

@@ -8,7 +8,6 @@ from typing import IO
 
 from devoid.detection.observer import Observer, as_typed
 from devoid.library.filtering import ABSENT, LACKING, Verdict, concepts
-from devoid.library.overlays import Overlays
 from devoid.library.rows import RowWriter
 from devoid.models.checkpoint import write_atomically
 from devoid.query import Query
@@ -33,7 +32,7 @@ class VerdictWriter(RowWriter):
         self.counts: Counter[str] = Counter()
         self._query, self._folder = as_typed(query), folder
         models = observer.photos.key, None if fast else observer.regions.key
-        numbers = observer.calibration(not fast), Overlays.of(observer.photos.checkpoint.key), ABSENT, LACKING
+        numbers = observer.calibration(not fast), ABSENT, LACKING
         self._settings = hashlib.sha256(repr((query.tree, models, numbers)).encode()).hexdigest()
         chances = [f"p_{name}" for name in concepts(query.tree)]
         super().__init__(target, ["path", "verdict", "score", *chances, "problem", "query", "stamp"], format)

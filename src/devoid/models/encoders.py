@@ -68,7 +68,10 @@ class _Encoder:
             path = folder / "prompts" / name
             if not path.exists():
                 write_atomically(path, self.encode_texts(texts).tobytes())
-            return np.frombuffer(path.read_bytes(), np.float32).reshape(len(texts), -1)
+            vectors = np.frombuffer(path.read_bytes(), np.float32).reshape(len(texts), -1)
+            with self._locks.setdefault("texts", threading.Lock()):
+                self._texts.update(zip(texts, vectors, strict=True))
+            return vectors
 
         return self._part(name, load)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("calibrations")
+LETTERINGS = Path(__file__).with_name("lettering")
 Weights = tuple[float, ...]
 
 
@@ -31,17 +32,19 @@ class Calibration:
 
     instance: Weights = (1.2, 0, 0, 0, 0, 2.5)  # that this very region is the thing
     part: Weights = (1, 0, 0, 1)  # from `instances.condition_features`
-    state: Weights = (0, 60, 0.5, 0)
+    state: Weights = (0, 60, 0, 0)
     close_part: Weights = (0.7, 0, 0, 60, 0.7)  # the same with the crop's contrast before the intercept
-    close_state: Weights = (0, 0, 0.5, 80, 0)
-    threshold: float = 0.3  # of a box's confidence
+    close_state: Weights = (0, 0, 0, 80, 0)
+    threshold: float = 0.3  # of a subject's probability
 
     search_strength: float = 0.5  # the correction's λ
     choice_strength: float = 1.9
     thresholds: dict[str, float] = field(default_factory=dict)  # `filter` keeps what is below, by concept
+    lettering: Weights = ()  # the direction of laid-over text, which ships in a file of its own
 
     def dumps(self) -> str:
         fields = {"version": FORMAT_VERSION} | asdict(self)
+        del fields["lettering"]
         return "{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in fields.items()) + "\n}\n"
 
     @classmethod

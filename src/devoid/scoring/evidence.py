@@ -1,7 +1,7 @@
 """What the models saw in some photos, and how strongly it answers each prompt."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -26,14 +26,14 @@ class RegionEvidence:
 
 @dataclass(frozen=True)
 class Evidence:
-    whole: np.ndarray  # (photos, width)
+    whole: Any  # (photos, width), or anything that multiplies like it
     regions: RegionEvidence | None = None
 
 
 class Prompt(NamedTuple):
     """Affirmative words. Only a `thing` is looked for in regions."""
 
-    kind: Literal["thing", "style", "caption"]
+    kind: Literal["thing", "style", "caption", "lettering"]
     text: str
 
 
@@ -55,10 +55,16 @@ class Responses:
 
     def __init__(self, evidence: Evidence, probes: Probes) -> None:
         self.regions, self.zones, self._rows = evidence.regions, probes.zones, probes.rows
+        self._prompts = probes.photo
         self._whole = evidence.whole @ probes.photo.T
         if self.regions and probes.region is not None and len(probes.region):
             self._cosines = self.regions.vectors @ probes.region.T
             self._views = self.regions.views @ probes.photo[: len(probes.region)].T
+
+    def distance(self, thing: str, other: str) -> float:
+        """How far apart two things' prompts lie."""
+        first, second = (self._prompts[self._rows[Prompt("thing", text)]] for text in (thing, other))
+        return float(np.linalg.norm(first - second))
 
     def whole(self, prompt: Prompt) -> np.ndarray:
         return self._whole[:, self._rows[prompt]]

@@ -15,6 +15,11 @@ def area(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
+def widened(box: np.ndarray, margin: float) -> np.ndarray:
+    size = box[2:] - box[:2]
+    return np.concatenate([box[:2] - margin * size, box[2:] + margin * size])
+
+
 def _overlaps(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The width and height that each pair shares, negative where there is a gap."""
     a, b = a[..., :, None, :], b[..., None, :, :]

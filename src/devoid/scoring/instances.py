@@ -47,7 +47,9 @@ def candidates(responses: Responses, noun: str, numbers: Calibration, count: int
 def condition_features(
     responses: Responses, subjects: Candidates, noun: str, condition: Condition, numbers: Calibration
 ) -> np.ndarray:
-    """(photos, candidates, 3): the subject's own target, and how far each model prefers phrase to noun."""
+    """(photos, candidates, 3): the subject's own target, how far its view prefers the phrase to the noun,
+    and the distance between those two prompts, since a crop resembles the plainer one by default.
+    """
     target = np.zeros_like(subjects.log_p)
     if condition.kind != "state":
         _, boxes, z = _leading(responses, condition.target, numbers, subjects.regions.shape[1])
@@ -55,8 +57,7 @@ def condition_features(
         belongs = belonging(subjects.boxes, np.exp(subjects.log_p), boxes, condition, zone)
         target = (NOT_FOUND + belongs * (z[:, None] - NOT_FOUND).clip(min=0)).max(-1)
     view = subjects.pick(responses.view(condition.phrase) - responses.view(noun))
-    logit = subjects.pick(responses.logit(condition.phrase) - responses.logit(noun))
-    return np.stack([target, view, logit], -1)
+    return np.stack([target, view, np.full_like(view, responses.distance(condition.phrase, noun))], -1)
 
 
 def condition_odds(

@@ -11,7 +11,7 @@ from devoid.scoring.evidence import Prompt, Responses
 from devoid.scoring.instances import candidates, condition_features, condition_odds, conditions_of, satisfied
 from devoid.scoring.odds import complement, either, holds, log_sigmoid, sigmoid
 from devoid.scoring.presence import presence
-from devoid.scoring.prompts import leaves
+from devoid.scoring.prompts import leaves, named
 
 Odds = Mapping[Hashable, np.ndarray]
 Curve = Callable[[np.ndarray, bool, bool], np.ndarray]
@@ -87,7 +87,8 @@ def _from_whole(responses: Responses, noun: str, condition: Condition, numbers: 
     if condition.kind != "state":
         return presence(responses, Prompt("thing", condition.target), numbers) + numbers.even
     contrast = responses.whole(Prompt("thing", condition.phrase)) - responses.whole(Prompt("thing", noun))
-    return (numbers.close_state[1] + numbers.close_state[3]) * contrast + numbers.close_state[-1]
+    distance = np.full_like(contrast, responses.distance(condition.phrase, noun))
+    return condition_odds(condition, np.stack([0 * contrast, contrast, distance], -1), numbers, contrast)
 
 
 def _combine(node: Node, odds: Odds, curve: Curve, second: float, weakest: bool = False) -> np.ndarray:
@@ -164,7 +165,7 @@ def reasons(node: Node, odds: Odds, numbers: Calibration) -> dict[str, np.ndarra
         fails = sigmoid(-odds[Instance(subject, True)])
         if is_bound(subject):
             if len(conditions) == 1 and isinstance(subject.conditions, Not):
-                shown[" ".join(filter(None, [conditions[0].link, conditions[0].target]))] = fails
+                shown[named(conditions[0])] = fails
             else:
                 shown[f"{subject.noun} as described"] = 1 - fails
         else:

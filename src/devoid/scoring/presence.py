@@ -1,21 +1,37 @@
 """The log-odds that a photo shows a concept."""
 
+from functools import reduce
+
 import numpy as np
 
 from devoid.scoring.calibration import Calibration
 from devoid.scoring.evidence import Prompt, Responses
+from devoid.scoring.prompts import ANY_WRITING, LAID_OVER, LETTERING, kinds_of
 
-_SCENE_MARGIN = 0.5  # regions find most objects, so the whole photo has to be this much surer on its own
+_WRITING_STEEPNESS = 3  # silences the words' faint response, and leaves one half where it is
 
 
 def presence(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.ndarray:
-    whole = responses.whole(prompt)
-    if prompt.kind == "thing" and responses.regions:
-        return thing_odds(responses.features(prompt.text), whole, numbers)
-    slope, intercept = {"thing": numbers.whole, "style": numbers.style, "caption": numbers.caption}[
-        prompt.kind
-    ]
-    return slope * whole + intercept
+    z = _in_words(responses, prompt, numbers)
+    writing = ANY_WRITING.fullmatch(prompt.text)  # also signs and pages, which the words do find
+    if not numbers.lettering or not (writing or LAID_OVER.fullmatch(prompt.text)):
+        return z
+    seen = responses.whole(LETTERING) + numbers.lettering[-1]
+    return (np.maximum(seen, _WRITING_STEEPNESS * (z + numbers.shown)) if writing else seen) - numbers.shown
+
+
+def _in_words(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.ndarray:
+    if prompt.kind != "thing":
+        slope, intercept = numbers.style if prompt.kind == "style" else numbers.caption
+        return slope * responses.whole(prompt) + intercept
+
+    def odds(thing: str) -> np.ndarray:
+        whole = responses.whole(Prompt("thing", thing))
+        if responses.regions:
+            return thing_odds(responses.features(thing), whole, numbers)
+        return numbers.whole[0] * whole + numbers.whole[1]
+
+    return reduce(np.logaddexp, map(odds, kinds_of(prompt.text)))
 
 
 def thing_odds(features: np.ndarray, whole: np.ndarray, numbers: Calibration) -> np.ndarray:
@@ -27,4 +43,5 @@ def thing_odds(features: np.ndarray, whole: np.ndarray, numbers: Calibration) ->
     best = regions.max(-1)
     found = best + np.log(np.exp(2 * (regions - best[..., None])).sum(-1)) / 2
     found = found + numbers.context[0] * features[..., 2].max(-1) + numbers.context[1] * whole
-    return np.logaddexp(found, numbers.whole[0] * whole + numbers.whole[1] - _SCENE_MARGIN)
+    # Twice the slope: the whole photo speaks on its own only when it is sure.
+    return np.logaddexp(found, 2 * (numbers.whole[0] * whole + numbers.whole[1]) - 1)

@@ -1,5 +1,6 @@
 """The words that each model is asked, none of them negative."""
 
+import re
 from collections.abc import Iterator
 
 from devoid.query import And, Concept, Condition, Node, Not, Or, Subject
@@ -27,6 +28,20 @@ KINDS: dict[str, Zone | None] = {
 WEARERS = {"human": True, "human body": True, "worker": True, "animal": True} | dict.fromkeys(
     ("object", "machine", "vehicle", "furniture", "food", "plant", "place", "container", "building"), False
 )
+
+# Captions rarely call anyone by these words, so the models answer them faintly. They know the kinds well.
+_ANYONE = re.compile(r"people|persons?|humans?|human beings?")
+KINDS_OF_ANYONE = ("person", "man", "woman", "child")
+
+# Asked in words, the models see laid-over text faintly in every photo. A fitted direction stands in.
+LETTERING = Prompt("lettering", "")
+_ADJECTIVE = r"((visible|added|overlaid|embedded) )?"
+LAID_OVER = re.compile(rf"{_ADJECTIVE}(water ?mark(s|ed|ing)?|(text )?overlays?|captions?|subtitles?)", re.I)
+ANY_WRITING = re.compile(rf"{_ADJECTIVE}(texts?|words|writing|lettering)", re.I)
+
+
+def kinds_of(thing: str) -> tuple[str, ...]:
+    return KINDS_OF_ANYONE if _ANYONE.fullmatch(thing.lower()) else (thing,)
 
 
 def framed(thing: str) -> str:
@@ -63,13 +78,29 @@ def leaves(node: Node, noun: str = "") -> Iterator[tuple[Concept | Condition, st
             yield node, noun
 
 
+def _behind(prompt: Prompt) -> Iterator[Prompt]:
+    """A prompt, and those that its presence or its boxes are read from."""
+    yield prompt
+    if LAID_OVER.fullmatch(prompt.text) or ANY_WRITING.fullmatch(prompt.text):
+        yield LETTERING
+    if prompt.kind == "thing":
+        yield from (Prompt("thing", text) for text in (*kinds_of(prompt.text), *alternatives(prompt.text)))
+
+
 def prompts(node: Node) -> Iterator[Prompt]:
     """Everything that scoring this node asks of the models."""
     for leaf, noun in leaves(node):
         if isinstance(leaf, Concept):
-            yield Prompt(leaf.kind, leaf.text)
-            if leaf.kind == "thing":
-                yield from (Prompt("thing", text) for text in alternatives(leaf.text))
+            yield from _behind(Prompt(leaf.kind, leaf.text))
         else:
-            targets = () if leaf.kind == "state" else (leaf.target, *alternatives(leaf.target))
-            yield from (Prompt("thing", text) for text in (noun, *alternatives(noun), leaf.phrase, *targets))
+            yield from _behind(Prompt("thing", noun))
+            yield Prompt("thing", leaf.phrase)
+            if leaf.kind != "state":
+                yield from _behind(Prompt("thing", leaf.target))
+
+
+def named(condition: Condition) -> str:
+    """A condition's name among a result's reasons."""
+    if condition.kind == "on":
+        return f"{condition.target} on it"
+    return condition.target if condition.kind in ("part", "state") else f"{condition.link} {condition.target}"
