@@ -16,7 +16,7 @@ from devoid.scoring import Calibration, Responses, instances
 from devoid.scoring.geometry import area, iou, repeats, shared
 
 _CANDIDATES = 12
-_MOST_EXAMPLES = 350  # true ones of each kind
+_MOST_EXAMPLES = 500  # true ones of each kind
 
 
 def fit_subjects(sample: Sample, numbers: Calibration) -> Calibration:
@@ -71,10 +71,9 @@ def caption_examples(sample: Sample) -> list[Example]:
         stems = [word[:4] for word in instances.conditions_of(subject)[0].target.split()]
         others = [row for row in sorted(about[subject.noun]) if not any(stem in words[row] for stem in stems)]
         # A few of each, so that no common wording decides the fit.
-        for true, false in list(
-            zip(random.permutation(sorted(rows)), random.permutation(others), strict=False)
-        )[:6]:
-            examples += [Example(subject, int(true), True), Example(subject, int(false), False)]
+        for true in random.permutation(sorted(rows))[: min(6, len(others))].tolist():
+            falses = random.choice(others, 3).tolist()
+            examples += [Example(subject, true, True), *(Example(subject, row, False) for row in falses)]
     return examples
 
 
@@ -96,7 +95,7 @@ def condition_table(
             if best > numbers.threshold and second < 0.6 * best:
                 ((condition, features),) = judgement.features.items()
                 close = contrast(crops(judgement.found.boxes[0, :1]), probes, subject.noun, condition)
-                table.append([*features[0, 0], close[0], true])
+                table.append([*features[0, 0, :-1], close[0], true])
         return table
 
     table = np.array([line for lines in in_parallel(measure, by_row) for line in lines]).reshape(-1, 5)
@@ -112,8 +111,15 @@ def fit_conditions(sample: Sample, numbers: Calibration) -> Calibration:
             for e in examples
             if (instances.conditions_of(e.subject)[0].kind == "state") == (kind == "state")
         ]
-        x, y = condition_table(sample, numbers, own[: 2 * _MOST_EXAMPLES])
+        x, y = condition_table(sample, numbers, own[: 4 * _MOST_EXAMPLES])
         if min(y.sum(), (~y).sum()) >= 20:
-            weights = {kind: fit_linear(x[:, :-1], y, 0.5), f"close_{kind}": fit_linear(x, y, 0.5)}
+            # View and crop say much the same, so they share a weight: apart, noise would decide between them.
+            own_target, both, distance, intercept = fit_linear(
+                np.c_[x[:, 0], x[:, 1] + x[:, 3], x[:, 2]], y, 0.5
+            )
+            weights = {
+                kind: fit_linear(x[:, :-1], y, 0.5),
+                f"close_{kind}": (own_target, both, distance, both, intercept),
+            }
             numbers = replace(numbers, **weights)  # type: ignore[arg-type]
     return numbers

@@ -8,6 +8,7 @@ import numpy as np
 from devoid.scoring import RegionEvidence
 
 FULL_SCALE = 32767
+_BLOCK = 4
 
 
 def pack_whole(vectors: np.ndarray) -> bytes:
@@ -67,14 +68,24 @@ class _Packed:
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
         codes, low = self.field["codes"], self.field["low"].astype(np.float32)
         step = (self.field["high"] - low) / 15
-        product = np.empty((len(codes), 2 * codes.shape[1], other.shape[1]), np.float32)
-        for start in range(0, len(codes), 8):  # few enough to stay in the processor's cache
-            rows = slice(start, start + 8)
-            levels = np.concatenate([codes[rows] & 15, codes[rows] >> 4], 1).astype(np.float32)
-            if other.shape[1] < self.count:
-                product[rows] = levels @ (step[rows, :, None] * other)
+        half, few = codes.shape[1], other.shape[1] < self.count
+        product = np.empty((len(codes), 2 * half, other.shape[1]), np.float32)
+        columns = np.ascontiguousarray(other.T)
+        # Two small buffers, used again and again, stay in the processor's cache.
+        nibbles = np.empty((2, _BLOCK, *codes.shape[1:]), np.uint8)
+        floats = np.empty(nibbles.shape, np.float32)
+        for start in range(0, len(codes), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            count = len(codes[rows])
+            np.bitwise_and(codes[rows], 15, out=nibbles[0, :count])
+            np.bitwise_and(codes[rows], 240, out=nibbles[1, :count])
+            levels = floats[:, :count]
+            np.copyto(levels, nibbles[:, :count])
+            if few:
+                lower, upper = levels @ (step[rows, None] * columns).swapaxes(1, 2)
             else:
-                product[rows] = (levels * step[rows, None]) @ other
+                lower, upper = (levels * step[rows, None]) @ other
+            product[rows, :half], product[rows, half:] = lower, upper / 16
         return (product[:, : self.count] + (low @ other)[:, None]) / 127
 
 

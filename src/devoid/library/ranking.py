@@ -10,9 +10,11 @@ from devoid.models.runtime import in_parallel
 from devoid.query import Node
 from devoid.scoring import Evidence, Responses, logic
 
+_VOUCHERS = 6
+
 
 def shortlist_length(files: int, top: int) -> int:
-    return max(2000, int(8 * files**0.5), 20 * top)
+    return max(1600, int(5 * files**0.5), 20 * top)
 
 
 class Scorer:
@@ -53,15 +55,25 @@ class Scorer:
         """
         held = self.snapshot
         budget = shortlist_length(len(held), top)
-        if len(held) <= 2 * budget:
+        if len(held) <= 1.25 * budget:
             files = np.arange(len(held))
             return files, self.odds(files)
         guess = self.by_frame(Evidence(held))
         if held.times:
             guess = {key: np.maximum.reduceat(z, held.starts) for key, z in guess.items()}
         promise = logic.rank(tree, guess, self.numbers) + bonus
-        files = np.sort(np.argpartition(-promise, budget)[:budget])
-        return files, self.odds(files)
+        # All of the most promising, then ever fewer, down to the last.
+        head = budget // 4
+        ranks = np.r_[:head, np.geomspace(head, len(held) - 1, 2 * head).astype(int)]
+        files = np.argsort(-promise)[np.unique(ranks)]
+        odds = self.odds(files)
+
+        scores = logic.rank(tree, odds, self.numbers) + bonus[files]
+        vouchers = held.vectors(files[np.argsort(-scores)[:_VOUCHERS]])
+        alike = held.file_cosines(vouchers).max(1)
+        alike[files] = -np.inf
+        more = np.argpartition(-alike, head)[:head]
+        return np.r_[files, more], {key: np.r_[odds[key], z] for key, z in self.odds(more).items()}
 
     def moment(self, tree: Node, file: int) -> float:
         """The time of a clip's best frame."""

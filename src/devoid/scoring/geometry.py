@@ -48,6 +48,11 @@ def repeats(boxes: np.ndarray) -> np.ndarray:
     return np.triu(np.maximum(same, nested), 1).max(-2)
 
 
+def covered(subjects: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The share of each target that lies in each subject's box."""
+    return shared(subjects, targets) / (area(targets)[..., None, :] + _TINY)
+
+
 def belonging(
     subjects: np.ndarray, likely: np.ndarray, targets: np.ndarray, condition: Condition, zone: Zone | None
 ) -> np.ndarray:

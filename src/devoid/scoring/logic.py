@@ -88,7 +88,9 @@ def _from_whole(responses: Responses, noun: str, condition: Condition, numbers: 
         return presence(responses, Prompt("thing", condition.target), numbers) + numbers.even
     contrast = responses.whole(Prompt("thing", condition.phrase)) - responses.whole(Prompt("thing", noun))
     distance = np.full_like(contrast, responses.distance(condition.phrase, noun))
-    return condition_odds(condition, np.stack([0 * contrast, contrast, distance], -1), numbers, contrast)
+    return condition_odds(
+        condition, np.stack([0 * contrast, contrast, distance, 0 * contrast], -1), numbers, contrast
+    )
 
 
 def _combine(node: Node, odds: Odds, curve: Curve, second: float, weakest: bool = False) -> np.ndarray:

@@ -21,11 +21,19 @@ KINDS: dict[str, Zone | None] = {
     "clothing": "body",
     "garment": "body",
     "handwear": "body",
+    "neckwear": "body",
     "jewellery": "body",
     **dict.fromkeys(("object", "tool", "toy", "luggage", "machine", "device", "vehicle", "furniture")),
     **dict.fromkeys(("food", "animal", "human", "plant", "place", "sports equipment", "container")),
 }
-WEARERS = {"human": True, "human body": True, "worker": True, "animal": True} | dict.fromkeys(
+WEARERS = {
+    "human": True,
+    "human body": True,
+    "worker": True,
+    "professional": True,
+    "adult": True,
+    "animal": True,
+} | dict.fromkeys(
     ("object", "machine", "vehicle", "furniture", "food", "plant", "place", "container", "building"), False
 )
 

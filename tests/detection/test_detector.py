@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import devoid
+from devoid.detection.tiling import tiles
+from devoid.query import QueryError
+
+
+@pytest.fixture
+def detector(library):
+    found = devoid.Detector()
+    found.observer = library.observer
+    return found
+
+
+@pytest.mark.parametrize(
+    ("name", "true", "false"),
+    [
+        ("camera.png", "man without a hat", "man wearing a hat"),
+        ("camera.png", "man with a camera", "man without a camera"),
+        ("astronaut.png", "woman not wearing a helmet", "woman wearing a helmet"),  # it is on her lap
+        ("motorcycle_left.png", "motorcycle that is not blue", "motorcycle that is not red"),
+        ("motorcycle_left.png", "motorcycle without a rider", "motorcycle with a rider"),
+    ],
+)
+def test_only_the_true_description_gets_a_box(detector, samples, name, true, false):
+    found = detector.detect(samples / name, [false, true])
+    assert found.class_id.tolist() == [1]
+
+
+def test_each_text_is_scored_on_its_own_from_any_source(detector, samples):
+    image = Image.open(samples / "camera.png")
+    alone = detector.detect(samples / "camera.png", "man without a hat", threshold=0.0)
+    for source in (image, np.array(image)):
+        together = detector.detect(source, ["tripod", "man without a hat"], threshold=0.0)
+        assert together[together.class_id == 1].confidence == pytest.approx(alone.confidence)
+
+
+def test_boxes_are_in_the_upright_photo(detector, samples, tmp_path):
+    image, exif = Image.open(samples / "coffee.png"), Image.Exif()
+    exif[0x0112] = 6
+    image.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
+    assert detector.detect(tmp_path / "turned.png", "cup").xyxy == pytest.approx(
+        detector.detect(image, "cup").xyxy
+    )
+
+
+def test_a_blank_picture_has_no_box(detector):
+    found = detector.detect(np.full((300, 400, 3), 255, np.uint8), ["person without a hat", "cat"])
+    assert found.xyxy.shape == (0, 4)
+
+
+def test_tiles_find_a_small_subject_in_a_large_still(detector, samples):
+    still = Image.open(samples / "rocket.jpg").resize((3600, 1200))
+    still.paste(Image.open(samples / "coffee.png").resize((150, 100)), (3000, 900))
+    left, top, right, bottom = detector.detect(still, "cup").xyxy[0]
+    assert 2990 < left < right < 3160
+    assert 890 < top < bottom < 1010
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1920, 1080), (4000, 3000), (790, 36861), (16320, 12240)])
+def test_tiles_are_few_and_cover_the_photo(size):
+    frames = tiles(*size, 768)
+    assert len(frames) <= 12
+    assert (len(frames) == 0) == (size == (640, 480))
+    assert not len(frames) or [*frames.min(0)[:2], *frames.max(0)[2:]] == pytest.approx([0, 0, 1, 1])
+
+
+def test_mistakes_are_named(detector, samples):
+    with pytest.raises(QueryError, match="names nothing to box"):
+        detector.detect(samples / "camera.png", "no people")
+    with pytest.raises(ValueError, match="logic or plain"):
+        devoid.Detector(method="correct")
