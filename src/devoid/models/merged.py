@@ -9,7 +9,6 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from devoid.models.adapters import placed
 from devoid.models.checkpoint import Checkpoint
 from devoid.models.merging import Emphasis, Merge
 from devoid.models.towers import load_model, load_pretrained
@@ -26,7 +25,7 @@ class Rows(NamedTuple):
 
 
 class TextTower(nn.Module):
-    """OWL-ViT's or OWLv2's text side. It pools at the end token, so phrases merge before its deep layers."""
+    """OWL-ViT's or OWLv2's text side. It pools at the end token, so phrases merge before its last layer."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
@@ -34,7 +33,7 @@ class TextTower(nn.Module):
         self.model.requires_grad_(False).set_attn_implementation("eager")
         self.tokenizer = load_pretrained(transformers.AutoTokenizer, checkpoint)
         del self.base.vision_model
-        self.merge_at = placed("deep", len(self.layers))[0]
+        self.merge_at = len(self.layers) - 1
 
     @property
     def base(self) -> Any:

@@ -46,6 +46,7 @@ VARIANTS = {
     **{
         name: Variant({"merging": name}) for name in ("noun-only", "cue-only", "head-boost", "attention-bias")
     },
+    "NegToMe, no guide": Variant({"merging": "negtome", "guide": 0.0}),
     **{f"NegToMe, {size} data": Variant({"merging": "negtome"}, size) for size in ("small", "medium")},
 }
 
@@ -98,6 +99,7 @@ def ablate(
             for seed in range(settings.seed, settings.seed + seeds)
             for name, variant in VARIANTS.items()
             if examples[variant.size] and (control or not variant.plain)
+            if settings.guide or "guide" not in variant.changes
             if task.merges or variant.changes["merging"] == "none"
         ]
         for done, (seed, name, variant) in enumerate(runs, 1):

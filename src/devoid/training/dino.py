@@ -8,38 +8,32 @@ from torch import Tensor
 from transformers.loss.loss_grounding_dino import GroundingDinoHungarianMatcher, GroundingDinoImageLoss
 
 from devoid.detection.adapted import AdaptedGrounder
-from devoid.library.indexing import Progress
 from devoid.media import read_photo
 from devoid.models.adapters import AdapterConfig
 from devoid.models.merged import merging_dino
 from devoid.training.examples import Example
-from devoid.training.task import GrounderTask, Loss, merged_kinds, recorded, token_kinds
+from devoid.training.task import GrounderTask, merged_kinds, recorded, token_kinds
 
 _CLASS_WEIGHT = 2.0
 
 
 class DinoTask(GrounderTask):
-    def loss(self, examples: Sequence[Example], config: AdapterConfig, progress: Progress | None) -> Loss:
-        adapted = AdaptedGrounder(config, self.grounder)
-
-        def loss(batch: list[Example]) -> Tensor:
-            texts = [text for example in batch for text in example.texts]
-            photos = [read_photo(example.file, self.grounder.side).image() for example in batch]
-            inputs = self.grounder.processor(
-                images=[photo for photo, example in zip(photos, batch, strict=True) for _ in example.texts],
-                text=[self.grounder.prompt(text) for text in texts],
-                padding=True,
-                return_tensors="pt",
-            )
-            merge = adapted.merge(texts)
-            with merging_dino(self.model, merge):
-                output = self.model(**inputs.to(self.model.device))
-            truth = [example.boxes[fits] for example in batch for fits in example.fits]
-            shares = [example.weight / len(example.texts) for example in batch for _ in example.texts]
-            losses = self.row_losses(output.logits.float(), output.pred_boxes.float(), merge.kept, truth)
-            return (losses * losses.new_tensor(shares)).sum() / len(batch)
-
-        return loss
+    def loss(self, batch: list[Example]) -> Tensor:
+        texts = [text for example in batch for text in example.texts]
+        photos = [read_photo(example.file, self.grounder.side).image() for example in batch]
+        inputs = self.grounder.processor(
+            images=[photo for photo, example in zip(photos, batch, strict=True) for _ in example.texts],
+            text=[self.grounder.prompt(text) for text in texts],
+            padding=True,
+            return_tensors="pt",
+        )
+        merge = AdaptedGrounder(self.config, self.grounder).merge(texts)
+        with merging_dino(self.model, merge):
+            output = self.model(**inputs.to(self.model.device))
+        truth = [example.boxes[fits] for example in batch for fits in example.fits]
+        shares = [example.weight / len(example.texts) for example in batch for _ in example.texts]
+        losses = self.row_losses(output.logits.float(), output.pred_boxes.float(), merge.kept, truth)
+        return (losses * losses.new_tensor(shares)).sum() / len(batch)
 
     def row_losses(self, logits: Tensor, boxes: Tensor, kept: np.ndarray, truth: list[np.ndarray]) -> Tensor:
         """Focal, L1 and GIoU losses after matching. A false caption has no box, so all its logits go down.

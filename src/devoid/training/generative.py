@@ -1,21 +1,18 @@
 """Vision-language models that write their answer: adapters in the language model, and no merging."""
 
 import json
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from devoid.detection.verification import MARGIN, widened
-from devoid.library.indexing import Progress
 from devoid.media import read_photo
-from devoid.models.adapters import AdapterConfig
 from devoid.models.answering import YES_OR_NO
 from devoid.models.checkpoint import Checkpoint
 from devoid.models.grounders import Qwen
 from devoid.models.local_answerer import LocalAnswerer
 from devoid.training.examples import Example
-from devoid.training.task import GrounderTask, Loss, Task
+from devoid.training.task import GrounderTask, Task
 
 
 class VerifierTask(Task):
@@ -27,13 +24,13 @@ class VerifierTask(Task):
         self.checkpoint, self.answerer = checkpoint, LocalAnswerer(checkpoint.name)
         self.model = self.answerer.model
 
-    def loss(self, examples: Sequence[Example], config: AdapterConfig, progress: Progress | None) -> Loss:
-        def loss(example: Example) -> Tensor:
+    def loss(self, batch: list[Example]) -> Tensor:
+        losses = []
+        for example in batch:
             odds = self.odds(example)
             truth = odds.new_tensor(example.fits[:, 0])
-            return example.weight * nn.functional.binary_cross_entropy_with_logits(odds, truth)
-
-        return lambda batch: torch.stack([loss(example) for example in batch]).mean()
+            losses.append(example.weight * nn.functional.binary_cross_entropy_with_logits(odds, truth))
+        return torch.stack(losses).mean()
 
     def odds(self, example: Example) -> Tensor:
         """The log-odds of yes for each text, on the captioned box. The picture is encoded once."""
@@ -58,12 +55,13 @@ class QwenTask(GrounderTask):
     merges = False
     grounder: Qwen
 
-    def loss(self, examples: Sequence[Example], config: AdapterConfig, progress: Progress | None) -> Loss:
-        def loss(example: Example) -> Tensor:
-            losses = [self._answer_loss(example, row) for row in range(len(example.texts))]
-            return example.weight * torch.stack(losses).mean()
-
-        return lambda batch: torch.stack([loss(example) for example in batch]).mean()
+    def loss(self, batch: list[Example]) -> Tensor:
+        losses = [
+            example.weight * self._answer_loss(example, row) / len(example.texts)
+            for example in batch
+            for row in range(len(example.texts))
+        ]
+        return torch.stack(losses).sum() / len(batch)
 
     def _answer_loss(self, example: Example, row: int) -> Tensor:
         tokenizer = self.grounder.processor.tokenizer

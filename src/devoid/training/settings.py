@@ -9,6 +9,7 @@ class Settings:
     """`batch` counts examples across all processes, and `at_once` those in one forward pass.
 
     `steps` None is one pass over the data. `placement` is a name or layer numbers.
+    `guide` weighs the term of that name in OWL-ViT's loss.
     """
 
     steps: int | None
@@ -20,6 +21,7 @@ class Settings:
     placement: str | tuple[int, ...] = "deep"
     merging: str = "negtome"
     beta: float = 2.0
+    guide: float = 0.0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -37,7 +39,7 @@ PRESETS = {
     "ape": Settings(6000, 4, 5e-4, weight_decay=0.05),
     "qwen": Settings(None, 64, 5e-5, dropout=0.05, placement=(15, 24, 30), merging="none"),
     # Our own
-    "owlvit": Settings(200, 32, 1e-2, at_once=64),
+    "owlvit": Settings(100, 32, 1e-2, at_once=64, guide=6.0),
     "verifier": Settings(None, 8, 1e-3, dropout=0.05, merging="none"),
 }
 FAMILY_PRESETS = {

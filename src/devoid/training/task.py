@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,20 @@ from devoid.models.checkpoint import Checkpoint
 from devoid.models.grounders import load_grounder
 from devoid.models.merging import Merge, covered
 from devoid.training.examples import Example
+from devoid.training.settings import Settings
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-Loss = Callable[[list[Example]], "Tensor"]
 Ground = Callable[[Path, Sequence[str]], list[tuple[np.ndarray, np.ndarray]]]
 TOKEN_KINDS = ("cues", "nouns", "other words", "special tokens")
+
+
+class Run(NamedTuple):
+    examples: Sequence[Example]
+    held: Sequence[Example]
+    config: AdapterConfig
+    settings: Settings
 
 
 class Task(ABC):
@@ -34,9 +41,13 @@ class Task(ABC):
     model: Any
     merges = True  # whether its text has a place where tokens can merge
 
+    def prepare(self, run: Run, progress: Progress | None = None) -> None:
+        """Compute ahead what stays the same throughout a run. The model holds a fresh adapter."""
+        self.config = run.config
+
     @abstractmethod
-    def loss(self, examples: Sequence[Example], config: AdapterConfig, progress: Progress | None) -> Loss:
-        """The mean loss of any of these examples, after whatever can be computed ahead."""
+    def loss(self, batch: list[Example]) -> Tensor:
+        """The mean loss of some of the prepared examples."""
 
     def grounding(self, config: AdapterConfig, texts: Sequence[str]) -> Ground:
         """The model as it is now, as a function from a photo and some of these texts to boxes and logits."""

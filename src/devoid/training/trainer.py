@@ -19,11 +19,12 @@ from devoid.training import plots
 from devoid.training.examples import Example, examples_of, key_of, split
 from devoid.training.loop import History, accelerator, fit
 from devoid.training.settings import FAMILY_PRESETS, PRESETS, Settings
-from devoid.training.task import TOKEN_KINDS, Task
+from devoid.training.task import TOKEN_KINDS, Run, Task
 
 # From a stage's title and unit to its progress callback.
 Stages = Callable[[str, str], AbstractContextManager[Progress | None]]
 _SHOWN_CAPTIONS = 48
+_MOST_HELD = 1000  # validation runs five times, and must not outweigh training
 
 
 def silent(title: str, unit: str) -> AbstractContextManager[None]:
@@ -56,6 +57,7 @@ def train(
     settings = settings_for(checkpoint, preset, changes)
     out.mkdir(parents=True, exist_ok=True)
     examples, held = map(examples_of, split(pairs))
+    held = held[:: 1 + len(held) // _MOST_HELD]
     task = open_task(checkpoint, settings)
     trained = run(task, examples, held, settings, out, stages)
     if accelerator().is_main_process:
@@ -133,9 +135,11 @@ def run(
     launch, adapter = accelerator(), fresh_adapter(task, settings)
     stages = stages if launch.is_main_process else silent
     with launch.autocast(), stages("Reading", "photo") as progress:
-        loss = task.loss([*examples, *held], adapter.config, progress)
+        task.prepare(Run(examples, held, adapter.config, settings), progress)
     with stages("Training", "step") as progress:
-        history = fit(task.model, adapter, loss, examples, held, settings, out, progress, key_of(examples))
+        history = fit(
+            task.model, adapter, task.loss, examples, held, settings, out, progress, key_of(examples)
+        )
     return Trained(adapter, history, len(examples), len(held))
 
 
