@@ -6,6 +6,7 @@ those on which the two agree firmly, and the neighbours that the labels give.
 
 from __future__ import annotations
 
+import math
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,10 +26,9 @@ from devoid.scoring.geometry import area, shared
 PROPOSED, DOUBTED = 0.0, -1.0  # leads above and below which an attribute is asked about
 TELLING = 1.0  # the lead that other boxes need before the answerer is shown them
 VETO = -1.5  # odds below which nothing is present; the small model leans towards no
-DENIED = -2.5  # odds above which nothing is absent
-LISTED, FIRM = 0.5, 2.0  # of the agreement
+DENIED, FIRMLY_DENIED = -2.5, -3.2  # odds below which an attribute is absent, and may be in a caption
+LISTED, FIRM = 0.2, 2.0  # of the agreement
 _NATURAL = 4  # what a plausible denial is worth, in captions of imbalance
-_DETAIL = 1.6  # added to a detail's lead
 _DOUBTED_ASKED = 9
 _MOST_OVERLAP = 0.35  # of a box, with another of its type
 
@@ -38,9 +38,9 @@ def agreement(lead: float, odds: float) -> float:
     return min(lead + odds / 2, 2 * lead) if odds > VETO else 0.0
 
 
-def lone_agreement(lead: float, odds: float) -> float:
+def lone_agreement(lead: float, odds: float, is_detail: bool) -> float:
     """For an attribute with no rivals to beat, the answerer must be sure and the encoder not against it."""
-    return min(odds - 1, 2 * (lead + 1))
+    return min(odds - 1 + min(lead, 0), 2 * (lead + (2.6 if is_detail else 0.5)))
 
 
 class Questioning:
@@ -63,14 +63,14 @@ class Questioning:
         present = [attribute for attribute, strength in strengths.items() if strength >= LISTED]
         if len(present) < MIN_ATTRIBUTES:
             raise Dropped("too few present attributes")
-        absent = self._absent_of(crop, [*self._doubted(crop, rng), *telling])
-        absent = list(dict.fromkeys([*absent, *_opposites(crop, strengths)]))
-        absent = [attribute for attribute in absent if attribute not in present]
+        odds = crop.odds([*self._doubted(crop, rng), *telling])
+        odds |= dict.fromkeys(_opposites(crop, strengths), -math.inf)
+        absent = [attribute for attribute, z in odds.items() if z < DENIED and attribute not in present]
         if len(absent) < MIN_ATTRIBUTES:
             raise Dropped("too few absent attributes")
 
         self._seen |= {(region.noun, attribute) for attribute in present}
-        true = [a for a in absent if not others or a in telling]
+        true = [a for a in absent if odds[a] < FIRMLY_DENIED and (not others or a in telling)]
         true = [a for a in true if all(self._strengths(other).get(a, 0) >= FIRM for other in others)]
         false = {a: self._lacking(others, a) for a in present if true and strengths[a] >= FIRM}
         aligned = [attribute for attribute, boxes in false.items() if boxes is not None]
@@ -136,7 +136,7 @@ class Questioning:
             for attribute in filter(odds.__contains__, group.attributes):
                 lead, z = crop.leads[attribute], odds[attribute]
                 if attribute in alone:
-                    strengths[attribute] = lone_agreement(lead + _DETAIL * group.is_detail, z)
+                    strengths[attribute] = lone_agreement(lead, z, group.is_detail)
                 else:  # the small model names a colour better than it confirms one
                     strengths[attribute] = agreement(lead, (z + chosen.get(attribute, z)) / 2)
         beside = self.candidates.beside(crop.scene, crop.index)
@@ -152,9 +152,6 @@ class Questioning:
         doubted = [a for a in sorted(draws, key=draws.__getitem__) if crop.leads[a] < DOUBTED]
         return doubted[:_DOUBTED_ASKED] + self.candidates.missing(crop.scene, crop.index, rng)
 
-    def _absent_of(self, crop: Crop, attributes: Sequence[str]) -> list[str]:
-        return [attribute for attribute, odds in crop.odds(attributes).items() if odds < DENIED]
-
     def _lacking(self, others: Sequence[Crop], attribute: str) -> tuple[int, ...] | None:
         """The other boxes that lack an attribute, or None if one of them cannot be judged."""
         lacking = []
@@ -163,7 +160,7 @@ class Questioning:
                 apart = attribute in self.candidates.apart(other.scene, other.index)
                 if not (apart or other.leads.get(attribute, 0) < DOUBTED):
                     return None
-                if not self._absent_of(other, [attribute]):
+                if other.odds([attribute])[attribute] >= DENIED:
                     return None
                 lacking.append(other.index)
         return tuple(lacking)
