@@ -14,7 +14,7 @@ from devoid.detection.verification import widened
 from devoid.models.encoders import TextEncoder, unit
 from devoid.query.phrases import indefinite
 from devoid.query.tagging import is_person
-from devoid.scoring.geometry import area, shared
+from devoid.scoring.geometry import area, iou, shared
 from devoid.scoring.prompts import framed
 
 _MISSING_NEIGHBOURS = 3
@@ -58,7 +58,9 @@ class Candidates:
         found: dict[str, bool] = {}
         for other in _touching(scene, index):
             attribute, its = self._neighbour(scene.nouns[index], scene.nouns[other]), scene.xyxy[other]
-            close = area(its) > 0.05 * area(box) or attribute.startswith("with ")
+            large = area(its) > 0.05 * area(box)
+            twice = iou(box[None], its[None])[0, 0] > 0.75  # one thing under two labels
+            close = (large or attribute.startswith("with ")) and not twice
             found[attribute] = bool(close) or found.get(attribute, False)
         return found
 

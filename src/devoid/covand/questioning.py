@@ -70,7 +70,8 @@ class Questioning:
             raise Dropped("too few absent attributes")
 
         self._seen |= {(region.noun, attribute) for attribute in present}
-        true = [a for a in absent if odds[a] < FIRMLY_DENIED and (not others or a in telling)]
+        true = [a for a in absent if not others or a in telling]
+        true = [a for a in true if _is_ruled_out(crop, a, odds[a], strengths)]
         true = [a for a in true if all(self._strengths(other).get(a, 0) >= FIRM for other in others)]
         false = {a: self._lacking(others, a) for a in present if true and strengths[a] >= FIRM}
         aligned = [attribute for attribute, boxes in false.items() if boxes is not None]
@@ -164,6 +165,17 @@ class Questioning:
                     return None
                 lacking.append(other.index)
         return tuple(lacking)
+
+
+def _is_ruled_out(crop: Crop, attribute: str, odds: float, strengths: dict[str, float]) -> bool:
+    """Models also deny what they cannot see, so one of an attribute's rivals has to be there instead."""
+    group = next((group for group in crop.groups if attribute in group.attributes), None)
+    if group is None or len(group.attributes) == 1 or group.of_scene:
+        return odds < FIRMLY_DENIED
+    if len(group.words) > 2 and crop.choice(group)[attribute] > 0:
+        return False
+    rival = max(strengths.get(each, 0) for each in group.attributes)
+    return rival >= FIRM or (rival >= LISTED and odds < FIRMLY_DENIED)
 
 
 def _opposites(crop: Crop, strengths: dict[str, float]) -> Iterator[str]:
