@@ -83,16 +83,15 @@ def measure(folder: Path) -> None:
     times = [seconds(lambda text=text: library.search(text)) for text in texts]
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(
-        f"{size:,}: load {load:.1f} s; query median {np.median(times):.3f} s, worst {max(times):.3f} s; {memory:.2f} GB"
+        f"{size:,}: load {load:.1f} s; peak memory {memory:.2f} GB\n"
+        f"{size:,}: query median {np.median(times):.3f} s, worst {max(times):.3f} s"
     )
 
     exhaustive, kept = library.score(QUERIES), []
     for text, scores in zip(QUERIES, exhaustive, strict=True):
         best = {library.snapshot().path(file) for file in np.argsort(-scores)[:20]}
         kept.append(len(best & {match.path for match in library.search(text, cutoff=False)}) / 20)
-    print(
-        f"{size:,}: top 20 kept {np.mean(kept):.1%}, for bare negations {np.mean(kept[-4:]):.1%}; by query {kept}"
-    )
+    print(f"{size:,}: top 20 kept {np.mean(kept):.1%}, bare negations {np.mean(kept[-4:]):.1%}; {kept}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time devoid beside its baselines: python benchmarks/speed.py FOLDER [PART...]
 
-FOLDER holds at least 100 JPEG photos. The parts are index, fast, large, command, first-run, detect and others.
+FOLDER holds at least 300 JPEG photos. Parts: command, others, first-run, index, fast, large and detect.
 """
 
 import os
@@ -87,9 +87,7 @@ def index(photos: list[Path], scratch: Path) -> None:
 
     embed(photos[:1], 1)
     theirs = max(16 / seconds(lambda batch=batch: embed(photos[:16], batch)) for batch in (1, 8))
-    print(
-        f"full index: {ours:.2f} photos/s; stock float32 at its best batch: {theirs:.2f}; {ours / theirs:.2f}x"
-    )
+    print(f"full index: {ours:.2f} photos/s; stock float32: {theirs:.2f}; {ours / theirs:.2f}x")
 
 
 def fast(photos: list[Path], scratch: Path) -> None:
@@ -146,17 +144,14 @@ def command(photos: list[Path], scratch: Path) -> None:
     for form in ("a {} with no {}", "a {}, no {}"):
         queries = [form.format(*pair) for pair in zip(THINGS[:5], THINGS[5:], strict=False)]
         ours = median(lambda query=query: run("-m", "devoid", "search", query, folder) for query in queries)
-        print(
-            f"devoid search {form!r}, {len(photos)} photos: {ours:.2f} s; import torch: {torch:.2f} s; {ours / torch:.2f}x"
-        )
+        print(f"devoid search {form!r}: {ours:.2f} s; import torch: {torch:.2f} s; {ours / torch:.2f}x")
 
 
 def first_run(photos: list[Path], scratch: Path) -> None:
     fresh = {"DEVOID_CACHE_DIR": str(scratch / "cache"), "DEVOID_INDEX_DIR": str(scratch / "first")}
     folder = copied(photos[:2], scratch)
-    print(
-        f"first run: {seconds(lambda: run('-m', 'devoid', 'search', 'a man without a hat', folder, **fresh)):.0f} s"
-    )
+    took = seconds(lambda: run("-m", "devoid", "search", "a man without a hat", folder, **fresh))
+    print(f"first run: {took:.0f} s")
 
 
 def detect(photos: list[Path], scratch: Path) -> None:
@@ -174,9 +169,7 @@ def detect(photos: list[Path], scratch: Path) -> None:
     for name, paths in (("as given", photos[:40]), ("12 MP", enlarged(photos[:5], scratch))):
         ours = [seconds(lambda path=path: detector.detect(path, text)) for path in paths]
         theirs = median(lambda path=path: stock_pass(path) for path in paths[:5])
-        print(
-            f"detect, {name}: mean {np.mean(ours):.2f} s, worst {max(ours):.2f} s; stock OWL-ViT: {theirs:.2f} s"
-        )
+        print(f"detect, {name}: mean {np.mean(ours):.2f} s, worst {max(ours):.2f} s; stock: {theirs:.2f} s")
 
 
 def others(photos: list[Path], scratch: Path) -> None:
@@ -184,14 +177,14 @@ def others(photos: list[Path], scratch: Path) -> None:
 
     folder, text = photos[0].parent, "a man with no hat rides a bike, not blurry"
     for name, query in (("a sentence", text), ("2,000 characters", f"{text}. " * 45)):
-        print(
-            f"parse {name}: {1000 * median(lambda q=f'{query} {n}': devoid.parse(q) for n in range(50)):.2f} ms"
-        )
+        took = median(lambda q=f"{query} {n}": devoid.parse(q) for n in range(50))
+        print(f"parse {name}: {1000 * took:.2f} ms")
     library = devoid.Library(folder)
     library.update()
     library.search("a man without a hat")
-    for name, call in (("search", library.search), ("detect", library.detect)):
-        took = median(lambda t=f"{name}ing {thing} without a handle", c=call: c(t) for thing in THINGS)
+    for name, things in (("search", THINGS[:6]), ("detect", THINGS[6:])):
+        call = getattr(library, name)
+        took = median(lambda t=f"{thing} without a label", c=call: c(t) for thing in things)
         print(f"Library.{name}, {len(photos)} photos, new words: {1000 * took:.0f} ms")
     few = copied(photos[:40], scratch)
     for args in (

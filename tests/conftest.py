@@ -41,7 +41,7 @@ def _indexed(samples, tmp_path_factory):
 
 @pytest.fixture
 def open_library(_indexed, index_dir):
-    """Opens any folder with the default models already loaded. Copies of the samples cost nothing to index."""
+    """Opens any folder with the default models loaded. Copies of the samples cost nothing to index."""
     shutil.copytree(_indexed[0], index_dir, dirs_exist_ok=True)
 
     def open_(folder, **options):

@@ -16,14 +16,13 @@ from devoid.cli.notices import counted, notice, progress_bar
 from devoid.detection import Detections
 from devoid.detection.observer import as_typed
 from devoid.detection.outputs import FORMATS, Outputs, reason
-from devoid.library.indexing import DRAWN, _cause
+from devoid.detection.tiling import LARGEST_SIDE
+from devoid.library.indexing import DRAWN, cause_of
 from devoid.library.rows import printable
 from devoid.library.scan import scan
 from devoid.media import MediaError, Photo, is_video, read_frames, read_photo
 from devoid.models.runtime import in_parallel
 from devoid.query import parse
-
-_SIDE = 3000  # as `Detector` reads a file
 
 
 class Job(NamedTuple):
@@ -90,9 +89,9 @@ def command(
         if job.problem:
             return job, None
         try:
-            photo = job.frame or read_photo(job.path, _SIDE)
+            photo = job.frame or read_photo(job.path, LARGEST_SIDE)
         except (MediaError, OSError) as error:
-            return job._replace(problem=_cause(error, job.path)), None
+            return job._replace(problem=cause_of(error, job.path)), None
         if photo.marked:
             return job._replace(problem=DRAWN), None
         found = detector.detect(photo, list(queries.values()), threshold)
@@ -145,7 +144,7 @@ def _inputs(paths: Sequence[str]) -> tuple[dict[Path, Path], int]:
             try:
                 found = scan(path)
             except OSError as error:
-                problems[path] = _cause(error, path)
+                problems[path] = cause_of(error, path)
                 continue
             listed = [path / os.fsdecode(name) for name in sorted(found.files)]
             problems |= {path / os.fsdecode(name): cause for name, cause in found.problems.items()}
@@ -167,9 +166,9 @@ def _jobs(files: Sequence[Path]) -> Iterator[Job]:
             yield Job(number, path)
             continue
         try:
-            yield from (Job(number, path, photo, time) for time, photo in read_frames(path, _SIDE))
+            yield from (Job(number, path, photo, time) for time, photo in read_frames(path, LARGEST_SIDE))
         except (MediaError, OSError) as error:
-            yield Job(number, path, problem=_cause(error, path))
+            yield Job(number, path, problem=cause_of(error, path))
 
 
 def _rows(path: Path, found: Detections, unsure: bool) -> Iterator[dict[str, Any]]:

@@ -15,6 +15,7 @@ from devoid.detection.outputs import reason
 from devoid.library import Library, Match
 from devoid.library.rows import printable
 from devoid.media import MediaError, Photo, contact_sheet, is_video, read_frame, read_photo, save_picture
+from devoid.models.extras import require
 from devoid.models.runtime import in_parallel
 from devoid.query import Query, QueryError, parse
 
@@ -38,6 +39,9 @@ MOST_ON_A_SHEET = 400
     type=click.File(encoding="utf-8-sig"),
     help="One query a line, in place of QUERY. - is standard input.",
 )
+@click.option(
+    "--samples", is_flag=True, help="Search the photos that scikit-image ships, in place of FOLDER."
+)
 @click.option("--all", "everything", is_flag=True, help="List the best photos even if they do not match.")
 @click.option("--refine", is_flag=True, help="Take a closer look at the leading results.")
 @options.fast
@@ -57,6 +61,7 @@ def command(
     method: str,
     like: str | None,
     queries: TextIO | None,
+    samples: bool,
     everything: bool,
     refine: bool,
     fast: bool,
@@ -83,6 +88,10 @@ def command(
     else:
         text = query or ""
         asked = [None if like and not text.strip() and not unwanted else parse(text, unwanted)]
+    if samples:
+        if folder is not None:
+            raise ValueError("--samples takes the place of FOLDER; give only one of them")
+        folder = require("skimage.data", "samples").__path__[0]
     library = Library("." if folder is None else folder, model, detector, exclude)
     if not no_index:
         notices.update(library, fast)

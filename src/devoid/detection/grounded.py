@@ -31,7 +31,7 @@ def grounded(observer: Observer, photo: Photo, ground: Ground, subject: Subject,
     targets = [c.target for c in instances.conditions_of(subject) if c.kind != "state"]
     asked = {word for thing in (subject.noun, *targets) for word in prompts.alternatives(thing)}
     things = [prompt.text for prompt in probes.rows if prompt.kind == "thing"]
-    boxes, logits = [np.float32([[0, 0, 1, 1]])], [np.full((1, len(things)), _UNSEEN)]
+    boxes, logits = [np.array([[0, 0, 1, 1]], np.float32)], [np.full((1, len(things)), _UNSEEN)]
     for column, thing in enumerate(things):
         if thing in asked:
             found, z = ground(thing)

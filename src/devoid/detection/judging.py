@@ -59,7 +59,7 @@ class Judgement:
         shown = {self.subject.noun: there}
         shown |= {named(condition): sigmoid(z[photo]) for condition, z in self.odds.items()}
         every = Detections(
-            (self.found.boxes[photo] * np.float32(size * 2)).astype(np.float32),
+            (self.found.boxes[photo] * (size * 2)).astype(np.float32),
             (there * fit).astype(np.float32),
             np.zeros(len(there), np.int64),
             tuple(dict(zip(shown, row, strict=True)) for row in np.transpose(list(shown.values())).tolist()),

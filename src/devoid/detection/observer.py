@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -96,9 +97,11 @@ class Observer:
         nodes = list(nodes)
         asked = list(dict.fromkeys(prompt for node in nodes for prompt in prompts.prompts(node)))
         asked.sort(key=lambda prompt: prompt.kind != "thing")
-        photo = photo_probes(self.photos, asked, numbers)
         things = [prompts.region_texts(prompt.text) for prompt in asked if prompt.kind == "thing"]
-        region, zones = _ensembles(self.regions, things) if regions else None, {}
+        with ThreadPoolExecutor(1) as beside:  # a cold command loads both text models at once
+            pending = beside.submit(_ensembles, self.regions, things) if regions else None
+            photo = photo_probes(self.photos, asked, numbers)
+        region, zones = pending.result() if pending else None, {}
         for leaf, noun in (pair for node in nodes for pair in prompts.leaves(node)):
             if isinstance(leaf, Condition) and (zone := self._zone(leaf, noun)):
                 zones[leaf.phrase] = zone

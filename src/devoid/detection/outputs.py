@@ -15,7 +15,7 @@ import numpy as np
 from devoid.detection.detections import Detections
 from devoid.media import Photo, draw_boxes, is_video, save_picture
 from devoid.media.drawing import PALETTE
-from devoid.media.saving import _FORMATS, _is_ours
+from devoid.media.saving import PICTURE_FORMATS, is_ours
 from devoid.models.checkpoint import write_atomically
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class Outputs:
         self.classes = "".join(" ".join(text.split()) + "\n" for text in texts).encode(errors="replace")
         for source, name in self.pictures.items():
             path = folder / name
-            if path.exists() and not (path.is_dir() if is_video(source) else _is_ours(path)):
+            if path.exists() and not (path.is_dir() if is_video(source) else is_ours(path)):
                 raise FileExistsError(f"{path}: devoid did not draw this file; choose another --out folder")
         files = [folder / name for name in self.labels.values()] + ([self.coco] if self.coco else [])
         for path in files + [folder / "classes.txt"] * self._needs_classes():
@@ -157,7 +157,7 @@ def _picture_names(inputs: Mapping[Path, Path]) -> dict[Path, Path]:
     """A photo keeps its name, plus .jpg if its format is not written. A video's name becomes a folder."""
     return _distinct(
         {
-            source: name if name.suffix.lower() in _FORMATS or is_video(name) else Path(f"{name}.jpg")
+            source: name if name.suffix.lower() in PICTURE_FORMATS or is_video(name) else Path(f"{name}.jpg")
             for source, name in inputs.items()
         }
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def survey(observer: Observer, photo: Photo) -> Evidence:
         *(photo.crop(frame * [photo.width, photo.height, photo.width, photo.height]) for frame in frames),
     ]
     jobs = [(look, view) for look in (observer.regions.regions, observer.photos.look) for view in views]
-    seen = list(in_parallel(lambda job: job[0](job[1]), jobs))
+    seen: list[Any] = list(in_parallel(lambda job: job[0](job[1]), jobs))
     looks = seen[len(views) :]
     parts = [observer.select(look, found, REGIONS) for look, found in zip(looks, seen, strict=False)]
     parts[1:] = map(_placed, parts[1:], frames)

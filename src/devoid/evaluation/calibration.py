@@ -64,11 +64,12 @@ def calibrate(
 def miss_threshold(
     library: Library, photos: Sequence[BoxedPhoto], concept: str, label: str, rate: float
 ) -> tuple[float, float]:
-    """The probability under which at most `rate` of the photos with `label` fall, and the share of others that do."""
+    """The probability under which `rate` of the photos with `label` fall, and the share of the rest."""
     held, positive = library.snapshot(), np.array([label in photo.labels for photo in photos])
     if positive.sum() * rate < 1:
         raise ValueError(
-            f"{positive.sum()} photos are labelled {label!r}; a miss rate of {rate:g} needs {np.ceil(1 / rate):.0f}"
+            f"{positive.sum()} photos are labelled {label!r}; "
+            f"a miss rate of {rate:g} needs {np.ceil(1 / rate):.0f}"
         )
     scorer = Scorer(held, library.observer, [fitting.thing(concept)])
     if not scorer.numbers.fitted:

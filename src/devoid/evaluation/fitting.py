@@ -24,7 +24,7 @@ _SEARCH_PRIOR = 0.03  # styles and captions are weighted to be as rare as a typi
 def fit_odds(
     odds: Callable[[np.ndarray], np.ndarray], start: Weights, labels: np.ndarray, prior: float | None = None
 ) -> Weights:
-    """The weights whose log-odds make the labels likeliest, by Gauss-Newton. `prior` rebalances the labels."""
+    """The weights whose log-odds make the labels likeliest, by Gauss-Newton. `prior` rebalances them."""
     share = labels.mean()
     count = (
         np.ones(len(labels)) if prior is None else np.where(labels, prior / share, (1 - prior) / (1 - share))
@@ -104,7 +104,7 @@ class Sample:
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:
-        """Classes (A, B) for which "A without B" is a hard query: they often, but not always, come together."""
+        """Classes (A, B) that often, but not always, come together: "A without B" is then hard."""
         both = self.present.T.astype(int) @ self.present
         count = both.diagonal()[:, None]
         hard = (both >= np.maximum(4, count / 4)) & (count - both >= 4)
@@ -139,7 +139,7 @@ def fit_things(sample: Sample, numbers: Calibration) -> Calibration:
     features = np.concatenate([sample.responses.features(sample.names[c]) for c in usable])
     numbers = replace(numbers, whole=fit_linear(whole, labels))
 
-    def having(w: Sequence[float]) -> Calibration:
+    def having(w: Weights | np.ndarray) -> Calibration:
         return replace(numbers, region=tuple(w[:6]), context=tuple(w[6:]))
 
     start = numbers.region + numbers.context
@@ -158,7 +158,9 @@ def fit_curves(sample: Sample, numbers: Calibration) -> Calibration:
     """The ranking curves with the best mean average precision less leak."""
     if not sample.pairs:
         return numbers
-    odds = dict(zip((Prompt("thing", name) for name in sample.names), sample.odds(numbers).T, strict=True))
+    odds: logic.Odds = dict(
+        zip((Prompt("thing", name) for name in sample.names), sample.odds(numbers).T, strict=True)
+    )
     trees = [
         And((thing(sample.names[a]), Not(thing(sample.names[b]), _NOWHERE, _NOWHERE)))
         for a, b in sample.pairs

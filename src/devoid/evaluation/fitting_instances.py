@@ -28,7 +28,7 @@ def fit_subjects(sample: Sample, numbers: Calibration) -> Calibration:
         for column, name in enumerate(sample.names):
             found = instances.candidates(sample.responses, name, numbers, _CANDIDATES)
             every, first = sample.responses.features(name), repeats(found.boxes) < 0.5
-            for row in np.flatnonzero(asked[:, column]):
+            for row in np.flatnonzero(asked[:, column]).tolist():
                 photo = sample.photos[row]
                 own = np.array(photo.labels) == name
                 truth, crowd = photo.xyxy / ([photo.width, photo.height] * 2), photo.crowd
@@ -53,7 +53,7 @@ class Example(NamedTuple):
 
 
 def caption_examples(sample: Sample) -> list[Example]:
-    """What a caption says of its subject is true. Of the same noun in a photo where none says it, it is false."""
+    """What a caption says of its subject is true, and false of that noun where no caption says it."""
     said: dict[tuple[str, str], tuple[Subject, set[int]]] = {}
     about: dict[str, set[int]] = defaultdict(set)
     for row, photo in enumerate(sample.photos):
@@ -103,7 +103,7 @@ def condition_table(
 
 
 def fit_conditions(sample: Sample, numbers: Calibration) -> Calibration:
-    """Boxes do not say who is sitting or what is red, but captions do. Without them the cautious weights stay."""
+    """Boxes do not say what an object wears or does, but captions do. Without them the defaults stay."""
     examples = caption_examples(sample)
     for kind in ("part", "state"):
         own = [

@@ -1,4 +1,4 @@
-"""Fit the direction of laid-over text: run `python -m devoid.evaluation.overlays FOLDER [MODEL]` on ordinary photos.
+"""Fit the direction of laid-over text on ordinary photos: `python -m devoid.evaluation.overlays FOLDER`.
 
 The typefaces and words here are not those that `misses` measures with.
 """

@@ -48,7 +48,7 @@ def examine(
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()[:16]
     except OSError as error:
-        return Record(name, _RETRY, 0, problem=_cause(error, path))
+        return Record(name, _RETRY, 0, problem=cause_of(error, path))
     record = Record(name, before.st_size, before.st_mtime_ns, digest)
     if known(digest):
         return record
@@ -59,14 +59,15 @@ def examine(
         if (after.st_size, after.st_mtime_ns) != (record.size, record.mtime):
             raise OSError("it changed while it was read")
 
-    times, vectors, regions, reading = [], b"", b"", iter(frames())
+    times: list[float | None] = []
+    vectors, regions, reading = b"", b"", iter(frames())
     while True:
         try:
             time, photo = next(reading, (None, None))
         except MediaError as error:
-            return replace(record, digest=None, problem=_cause(error, path))
+            return replace(record, digest=None, problem=cause_of(error, path))
         except OSError as error:
-            return Record(name, _RETRY, 0, problem=_cause(error, path))
+            return Record(name, _RETRY, 0, problem=cause_of(error, path))
         if photo is None:
             return replace(
                 record,
@@ -83,7 +84,7 @@ def examine(
         regions += pack_regions(evidence.regions) if evidence.regions else b""
 
 
-def _cause(error: Exception, path: Path) -> str:
+def cause_of(error: Exception, path: Path) -> str:
     text = getattr(error, "strerror", None) or str(error).removeprefix(f"{path}: ")
     return text.encode(errors="replace").decode()
 
@@ -99,11 +100,13 @@ def update(index: Store, folder: Folder, observer: Observer, fast: bool, progres
         if folder.is_away() and folder.is_known(db):
             return Report(away=True)
         found = folder.scan(db)
+        if not found.files and not folder.left_out(db) and folder.is_known(db):
+            return Report(away=True)  # a mount point may hold a note of its own
         report = Report(other=found.other)
         report.skipped = {folder.path / os.fsdecode(name): cause for name, cause in found.problems.items()}
         ids = model_ids(db, observer, fast) if found.files else (None, None)
 
-        # Comparing file by file costs as much as the scan, so a folder that is just as it was is known by a hash.
+        # Comparing file by file costs as much as the scan, so an unchanged folder is known by a hash.
         state = hashlib.sha256(marshal.dumps((found.files, found.problems, ids), 2)).digest()
         settled = db.execute("SELECT settled FROM folders WHERE path = ?", [folder.prefix]).fetchone()
         if settled and settled[0] and settled[0][:32] == state:
@@ -172,23 +175,20 @@ def _reconcile(
 def prune(index: Store, folder: Folder, force: bool) -> int:
     """Forget the files that no longer exist or are excluded, and evidence that no file uses."""
     with index.open() as db:
-        left_out, lost, checked = folder.left_out(db), [], set()
-        for (name,) in db.execute(
-            "SELECT path FROM files WHERE path > ? AND path < ?", folder.bounds
-        ).fetchall():
-            path = Path(os.fsdecode(name))
-            if left_out and left_out(name):
-                lost.append([name])
-            elif not os.path.lexists(path):
-                lost.append([name])
-                if not force and path.parent not in checked:
-                    checked.add(path.parent)
-                    inside = (p for p in path.parents if p == folder.path or os.path.lexists(p))
-                    if looks_empty(nearest := next(inside)):
-                        raise ValueError(
-                            f"{nearest} is unreachable or empty, as if its drive were away; "
-                            "to forget its photos all the same, add --force"
-                        )
+        left_out = folder.left_out(db)
+        names = [
+            name
+            for (name,) in db.execute("SELECT path FROM files WHERE path > ? AND path < ?", folder.bounds)
+        ]
+        missing = {name for name in names if not os.path.lexists(name)}
+        for parent in () if force else {Path(os.fsdecode(name)).parent for name in missing}:
+            nearest = next(p for p in (parent, *parent.parents) if p == folder.path or os.path.lexists(p))
+            if looks_empty(nearest) or len(missing) == len(names):
+                raise ValueError(
+                    f"{nearest} is unreachable or empty, as if its drive were away; "
+                    "to forget its photos all the same, add --force"
+                )
+        lost = [[name] for name in names if name in missing or (left_out and left_out(name))]
         with changing(db):
             db.executemany("DELETE FROM files WHERE path = ?", lost)
             unused = (

@@ -74,7 +74,7 @@ class Library:
                 self.folder.set_exclude(db, [exclude] if isinstance(exclude, str) else exclude)
 
     def update(self, fast: bool = False, progress: Progress | None = None) -> Report:
-        """Embed what is new or changed. `fast` leaves the regions for later; `progress` gets (done, total)."""
+        """Embed what is new or changed. `fast` leaves out the regions; `progress` gets (done, total)."""
         return indexing.update(self.store, self.folder, self.observer, fast, progress)
 
     def prune(self, force: bool = False) -> int:
@@ -110,7 +110,8 @@ class Library:
     def status(self) -> Status:
         held = self.snapshot()
         with self.store.open() as db:
-            query = "SELECT path, problem, gone FROM files WHERE path > ? AND path < ? AND (gone OR problem NOT NULL)"
+            query = """SELECT path, problem, gone FROM files
+                       WHERE path > ? AND path < ? AND (gone OR problem NOT NULL)"""
             rows = db.execute(query, self.folder.bounds).fetchall()
             exclude = self.folder.exclude(db)
         with_regions = int(held.has_regions.sum())
@@ -233,10 +234,11 @@ class Library:
         order = np.lexsort((files, -scores))
         if cutoff and numbers.fitted:
             order = order[logic.plausibility(tree, odds, numbers)[order] > 0.5]
-        reasons = logic.reasons(tree, odds, numbers) if numbers.fitted else {}
+        reasons = logic.reasons(tree, odds, numbers) | logic.second_readings(tree, odds, numbers)
         for place in order:
             file = int(files[place])
-            shown = {name: float(values[place]) for name, values in reasons.items()}
+            shown = {name: float(values[place]) for name, values in reasons.items() if numbers.fitted}
+            shown = {name: p for name, p in shown.items() if not np.isnan(p)}
             time = scorer.moment(tree, file) if file in held.times else None
             yield Match(held.path(file), float(scores[place]), shown, time)
 

@@ -13,7 +13,7 @@ from devoid.media import MediaError, read_photo
 from devoid.models import unit
 from devoid.models.runtime import in_parallel
 from devoid.query import Node
-from devoid.scoring import Responses, instances, logic
+from devoid.scoring import Prompt, Responses, instances, logic
 from devoid.scoring.prompts import leaves
 
 _CROPS = 2  # for each thing that the query names
@@ -33,7 +33,7 @@ def refine(
     held, numbers = scorer.snapshot, scorer.numbers
     if scorer.probes.region is None:
         raise ValueError("refining needs regions; run `devoid index` or update() without fast first")
-    things = {prompt.text for prompt in scorer.keys if getattr(prompt, "kind", "") == "thing"}
+    things = {prompt.text for prompt in scorer.keys if isinstance(prompt, Prompt) and prompt.kind == "thing"}
     things |= {noun for _, noun in leaves(tree) if noun}
 
     def look(file: int) -> dict[Hashable, np.ndarray]:

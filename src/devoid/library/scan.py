@@ -13,10 +13,10 @@ from pathlib import Path
 
 from devoid.media import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 
-_MEDIA = {suffix[1:].encode() for suffix in PHOTO_SUFFIXES | VIDEO_SUFFIXES}
-_RAW = {suffix[1:].encode() for suffix in RAW_SUFFIXES}
+MEDIA = {suffix[1:].encode() for suffix in PHOTO_SUFFIXES | VIDEO_SUFFIXES}
+RAW = {suffix[1:].encode() for suffix in RAW_SUFFIXES}
 _TWINS = {b"jpg", b"jpeg", b"heic", b"heif", b"hif"}  # what a camera saves beside a RAW file
-_SYSTEM_FOLDER = re.compile(
+SYSTEM_FOLDER = re.compile(
     rb"@eaDir|[#@]recycle|#snapshot|@Recently-Snapshot|@__thumb|\$recycle\.bin|recycler|__MACOSX"
     rb"|System Volume Information|lost\+found|.*\.lrdata",
     re.IGNORECASE,
@@ -34,7 +34,7 @@ class Scan:
 
 def scan(folder: Path, exclude: Sequence[str] = ()) -> Scan:
     """List each photo and video once, without opening any."""
-    walk = _Walk(os.fsencode(os.path.realpath(folder)), relative_globs(folder, exclude))
+    walk = Walk(os.fsencode(os.path.realpath(folder)), relative_globs(folder, exclude))
     try:
         walk.list_folder(b"", walk.root)
     except OSError as error:
@@ -88,7 +88,7 @@ def _matcher(exclude: tuple[str, ...]) -> Callable[[bytes], bool]:
     return matches
 
 
-class _Walk:
+class Walk:
     """Real folders are listed first and links after them, so that a photo goes by its real path."""
 
     def __init__(self, root: bytes, exclude: tuple[str, ...]) -> None:
@@ -114,13 +114,13 @@ class _Walk:
                 try:
                     if entry.is_file(follow_symlinks=False):
                         stem, _, suffix = name.rpartition(b".")
-                        if stem and (suffix := suffix.lower()) in _MEDIA:
+                        if stem and (suffix := suffix.lower()) in MEDIA:
                             status = entry.stat()
                             files[relative] = status.st_size, status.st_mtime_ns
-                            if suffix in _RAW:
+                            if suffix in RAW:
                                 self.raws.append(relative)
                         else:
-                            self._count(name)
+                            self.count_other(name)
                     elif entry.is_symlink():
                         links.append(relative)
                     elif entry.is_dir():
@@ -148,13 +148,13 @@ class _Walk:
             if target not in targets and not self._is_listed(target):
                 targets.add(target)
                 self.found.files[relative] = status.st_size, status.st_mtime_ns
-                if _suffix(relative) in _RAW:
+                if suffix_of(relative) in RAW:
                     self.raws.append(relative)
         self._drop_raw_twins()
         return self.found
 
     def _queue(self, folder: bytes, real: bytes) -> None:
-        if not _SYSTEM_FOLDER.fullmatch(os.path.basename(folder)) and not excluded(
+        if not SYSTEM_FOLDER.fullmatch(os.path.basename(folder)) and not excluded(
             folder + b"/", self.exclude
         ):
             self.folders.append((folder + b"/", real))
@@ -174,10 +174,10 @@ class _Walk:
                 self._queue(relative, target)
         elif not stat.S_ISREG(status.st_mode):
             self.found.problems[relative] = "not a regular file"
-        elif _suffix(relative) in _MEDIA:
+        elif suffix_of(relative) in MEDIA:
             return [(relative, target, status)]
         else:
-            self._count(os.path.basename(relative))
+            self.count_other(os.path.basename(relative))
         return []
 
     def _is_listed(self, target: bytes) -> bool:
@@ -194,7 +194,7 @@ class _Walk:
                 if raw.rpartition(b".")[0] in twins:
                     del files[raw]
 
-    def _count(self, name: bytes) -> None:
+    def count_other(self, name: bytes) -> None:
         self.found.other[os.fsdecode(os.path.splitext(name)[1]).lower()] += 1
 
     def _problem(self, relative: bytes, error: OSError) -> None:
@@ -204,5 +204,5 @@ class _Walk:
         )
 
 
-def _suffix(path: bytes) -> bytes:
+def suffix_of(path: bytes) -> bytes:
     return os.path.splitext(path)[1][1:].lower()

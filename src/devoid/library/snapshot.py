@@ -1,4 +1,4 @@
-"""A folder's stored evidence at one moment. Whole-photo vectors sit in memory, and regions are read as needed."""
+"""A folder's stored evidence at one moment. Whole-photo vectors sit in memory, and regions on disk."""
 
 import os
 import sqlite3

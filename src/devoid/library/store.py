@@ -69,7 +69,7 @@ class Store:
     @contextmanager
     def open(self) -> Iterator[sqlite3.Connection]:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Closing a descriptor drops this process's locks on the file, so an existing one is never opened here.
+        # Closing a descriptor drops this process's locks, so an existing file is never opened here.
         if not self.path.exists():
             os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite's side files copy the mode
         try:

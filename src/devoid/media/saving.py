@@ -14,7 +14,7 @@ from devoid.media.reading import read_photo
 if TYPE_CHECKING:
     from PIL import Image
 
-_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}
+PICTURE_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}
 _LONGEST = {"JPEG": 65_500, "PNG": 100_000, "WEBP": 16_383}  # pixels that the format can hold
 
 
@@ -28,13 +28,15 @@ def save_picture(image: Photo | Image.Image, path: str | os.PathLike) -> None:
     from PIL import Image
 
     path = Path(path)
-    if path.suffix.lower() not in _FORMATS:
-        raise ValueError(f"{path}: pictures are saved as {', '.join(_FORMATS)}; use one of these suffixes")
-    if path.exists() and not _is_ours(path):
+    if path.suffix.lower() not in PICTURE_FORMATS:
+        raise ValueError(
+            f"{path}: pictures are saved as {', '.join(PICTURE_FORMATS)}; use one of these suffixes"
+        )
+    if path.exists() and not is_ours(path):
         raise FileExistsError(f"{path}: a file that devoid did not draw is there; choose another folder")
     exif = Image.Exif()
     exif[SOFTWARE_TAG] = MARK
-    data = _encoded(image, _FORMATS[path.suffix.lower()], exif=exif.tobytes())
+    data = _encoded(image, PICTURE_FORMATS[path.suffix.lower()], exif=exif.tobytes())
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".devoid-{os.urandom(8).hex()}")
     try:
@@ -44,7 +46,7 @@ def save_picture(image: Photo | Image.Image, path: str | os.PathLike) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path) -> bool:
     try:
         return read_photo(path, side=32).marked
     except MediaError:

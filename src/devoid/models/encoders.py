@@ -38,7 +38,8 @@ class _Encoder:
         self.checkpoint = locate(name)
         if self.checkpoint.family not in self.families:
             raise ModelError(
-                f"model {str(name)!r} is a {self.checkpoint.family}; {self.job} need {' or '.join(self.families)}"
+                f"model {str(name)!r} is a {self.checkpoint.family}; "
+                f"{self.job} need {' or '.join(self.families)}"
             )
         self.name = str(name)
         self.key = self.checkpoint.key + ("-float32" if runtime.exact() else "")
@@ -79,7 +80,7 @@ class _Encoder:
         rows = self.spec.tokens.rows(text, self._part("splitter", load_splitter))
         table = self._part("table", lambda folder: np.load(folder / "table.npy", mmap_mode="r"))
         run = self._part("text", lambda folder: runtime.compiled(folder / "text.xml"))
-        return unit(sum(unit(run(ids, table[ids].astype(np.float32))[0][0]) for ids in rows[:, None]))
+        return unit(np.sum([unit(run(ids, table[ids].astype(np.float32))[0][0]) for ids in rows[:, None]], 0))
 
     def _tower(self, name: str) -> runtime.Run:
         def load(folder: Path) -> runtime.Run:
@@ -126,7 +127,7 @@ class PhotoEncoder(_Encoder):
         return np.array(vectors, np.float32).reshape(len(photos), self.spec.width)
 
     def views(self, look: Look, boxes: np.ndarray) -> np.ndarray:
-        """A unit vector for each box (xyxy, 0 to 1), pooled from its own patches: a crop for almost nothing."""
+        """A unit vector for each box (xyxy, 0 to 1), pooled from its own patches: an almost free crop."""
         if look.patches is None:
             return np.tile(look.vector, (len(boxes), 1))
         edges = np.linspace(0, 1, round(look.patches.shape[1] ** 0.5) + 1, dtype=np.float32)

@@ -29,7 +29,7 @@ R = TypeVar("R")
 log = logging.getLogger("devoid")
 
 # OpenVINO's bindings deadlock on the GIL if two threads make a call for the first time. Only waits overlap.
-_BINDINGS = threading.Lock()
+_BINDINGS, _COMPILING = threading.Lock(), threading.Lock()
 
 
 def cores() -> int:
@@ -117,7 +117,7 @@ def compiled(graph: Path) -> Run:
     settings |= {"ENABLE_CPU_PINNING": False, "CACHE_DIR": str(graph.parent / "compiled")}
     if exact():
         settings["INFERENCE_PRECISION_HINT"] = "f32"
-    with _BINDINGS:
+    with _COMPILING:
         model = openvino().Core().compile_model(graph, "CPU", settings)
     idle: list[Any] = []
 

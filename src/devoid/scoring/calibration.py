@@ -53,7 +53,8 @@ class Calibration:
             fields = json.loads(path.read_bytes())
             if fields.pop("version") > FORMAT_VERSION:
                 raise TypeError("a newer format")
-            return cls(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()})
+            fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+            return cls(**fields)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ValueError(
                 f"{path}: this calibration is damaged or from a newer devoid; upgrade, or delete it"

@@ -23,7 +23,10 @@ def widened(box: np.ndarray, margin: float) -> np.ndarray:
 def _overlaps(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The width and height that each pair shares, negative where there is a gap."""
     a, b = a[..., :, None, :], b[..., None, :, :]
-    return tuple(np.minimum(a[..., i + 2], b[..., i + 2]) - np.maximum(a[..., i], b[..., i]) for i in (0, 1))  # type: ignore[return-value]
+    across, down = (
+        np.minimum(a[..., i + 2], b[..., i + 2]) - np.maximum(a[..., i], b[..., i]) for i in (0, 1)
+    )
+    return across, down
 
 
 def shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -56,7 +59,7 @@ def covered(subjects: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def belonging(
     subjects: np.ndarray, likely: np.ndarray, targets: np.ndarray, condition: Condition, zone: Zone | None
 ) -> np.ndarray:
-    """How well each target sits where the condition says, from 0 to 1. `likely` is each subject's probability."""
+    """How well each target sits where the condition says, 0 to 1. `likely` is each subject's chance."""
     s, t = subjects[..., :, None, :], targets[..., None, :, :]
     size = s[..., 2:] - s[..., :2] + _TINY
     start, end = (t[..., :2] - s[..., :2]) / size, (t[..., 2:] - s[..., :2]) / size  # the subject is 0 to 1

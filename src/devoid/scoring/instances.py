@@ -69,7 +69,7 @@ def condition_features(
 def condition_odds(
     condition: Condition, features: np.ndarray, numbers: Calibration, contrast: np.ndarray | None = None
 ) -> np.ndarray:
-    """The log-odds of a condition. `contrast` is the crop's cosine with the phrase less that with the noun."""
+    """A condition's log-odds. `contrast` is the crop's cosine with the phrase less that with the noun."""
     features, stray = features[..., :-1], features[..., -1]
     if contrast is None:
         weights = numbers.state if condition.kind == "state" else numbers.part

@@ -150,6 +150,19 @@ def plausibility(node: Node, odds: Odds, numbers: Calibration) -> np.ndarray:
     return np.exp(_combine(node, odds, _shifted(numbers.shown), -0.4, weakest=True))
 
 
+def second_readings(node: Node, odds: Odds, numbers: Calibration) -> dict[str, np.ndarray]:
+    """Why a photo that does show Y fits "X without Y": the chance that one X lacks it, or else NaN."""
+    shown = {}
+    for subject in (subject for subject in subjects(node) if not is_bound(subject)):
+        seen = (
+            np.max([odds[Prompt("thing", c.target)] for c in conditions_of(subject)], 0) + numbers.shown > 0
+        )
+        shown[f"one {subject.noun} as described"] = np.where(
+            seen, sigmoid(odds[Instance(subject, True)]), np.nan
+        )
+    return shown
+
+
 def likeness(cosines: np.ndarray) -> np.ndarray:
     """The log-probability that stands for being like an example photo."""
     return _LIKENESS * np.minimum(cosines - 1, 0)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from devoid.library.scan import _MEDIA, _RAW, _SYSTEM_FOLDER, Scan, _suffix, _Walk, excluded
+from devoid.library.scan import MEDIA, RAW, SYSTEM_FOLDER, Scan, Walk, excluded, suffix_of
 from devoid.models.extras import require
 
 _OBJECT_STORES = ("s3", "gcs", "abfs")  # where an upload shows whole or not at all
@@ -79,20 +79,20 @@ class Place:
 
     def scan(self, exclude: Sequence[str]) -> Scan:
         """The photos and videos in an object store, by the rules for a folder."""
-        walk = _Walk(b"", ())
+        walk = Walk(b"", ())
         for entry in self.entries(recursive=True):
             name = os.fsencode(entry.path.removeprefix(self.inside("")))
             *folders, last = parts = name.split(b"/")
             hidden = any(part.startswith(b".") for part in parts) or any(
-                map(_SYSTEM_FOLDER.fullmatch, folders)
+                map(SYSTEM_FOLDER.fullmatch, folders)
             )
             if hidden or excluded(name, exclude):
                 continue
-            if _suffix(last) in _MEDIA:
+            if suffix_of(last) in MEDIA:
                 walk.found.files[name] = entry.size, entry.mtime_ns or 0
-                walk.raws += [name] * (_suffix(last) in _RAW)
+                walk.raws += [name] * (suffix_of(last) in RAW)
             else:
-                walk._count(last)
+                walk.count_other(last)
         return walk.finish()
 
     @contextmanager
