@@ -92,6 +92,7 @@ def command(
         if folder is not None:
             raise ValueError("--samples takes the place of FOLDER; give only one of them")
         folder = require("skimage.data", "samples").__path__[0]
+        exclude = exclude or ("*.tif", "*.gif")  # test patterns of a few pixels
     library = Library("." if folder is None else folder, model, detector, exclude)
     if not no_index:
         notices.update(library, fast)

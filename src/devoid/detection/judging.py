@@ -19,7 +19,8 @@ def subject_of(query: Query) -> Subject:
         raise QueryError(f"{query.text!r} names nothing to box; add a subject, as in 'door without a handle'")
     # The detector is asked for the noun alone: the conditions carry the rest.
     return replace(
-        query.instance, concept=replace(query.instance.concept, text=query.instance.noun, kind="thing")
+        query.instance,
+        concept=replace(query.instance.concept, text=query.instance.noun, kind="thing", wording=""),
     )
 
 

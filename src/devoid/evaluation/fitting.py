@@ -219,21 +219,21 @@ def fit_captions(sample: Sample, numbers: Calibration) -> Calibration:
 
 def fit_styles(sample: Sample, numbers: Calibration) -> Calibration:
     """Styles that can be made from any photo, each against the untouched photos."""
-    from PIL import ImageEnhance, ImageFilter, ImageOps
+    from PIL import ImageFilter, ImageOps
 
     styles: dict[str, Callable] = {
         "blurry": lambda image: image.filter(ImageFilter.GaussianBlur(max(image.size) / 150)),
         "black and white": lambda image: ImageOps.grayscale(image),
         "sepia": lambda image: ImageOps.colorize(ImageOps.grayscale(image), "#2e1f0f", "#ffe8c0"),
-        "dark": lambda image: ImageEnhance.Brightness(image).enhance(0.25),
-        "overexposed": lambda image: ImageEnhance.Brightness(image).enhance(2.8),
         "pixelated": lambda image: image.resize((48, 48)).resize(image.size, 0),
     }
     encoder, cosines, labels = sample.observer.photos, [], []
+    usual = sample.evidence.whole.mean(0, dtype=float).round(4)
     vectors = photo_probes(encoder, [Prompt("style", name) for name in styles], numbers)
     for turn, (change, vector) in enumerate(zip(styles.values(), vectors, strict=True)):
         photos: list[Photo] = [read_photo(p.file, 640) for p in sample.photos[turn :: len(styles)][:20]]
         styled = encoder.encode_photos([read_photo(change(photo.image())) for photo in photos])
-        cosines += [styled @ vector, sample.evidence.whole @ vector]
+        cosines += [(styled - usual) @ vector, (sample.evidence.whole - usual) @ vector]
         labels += [True] * len(styled) + [False] * len(sample.photos)
-    return replace(numbers, style=fit_linear(np.concatenate(cosines), np.array(labels), _SEARCH_PRIOR))
+    style = fit_linear(np.concatenate(cosines), np.array(labels), _SEARCH_PRIOR)
+    return replace(numbers, style=style, usual=tuple(usual.tolist()))

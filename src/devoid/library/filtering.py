@@ -21,6 +21,7 @@ from devoid.query import Concept, Condition, Node, Not, Query, Subject
 from devoid.query.reading import walk
 from devoid.scoring import Calibration, Prompt, logic
 from devoid.scoring.odds import holds, sigmoid
+from devoid.scoring.prompts import prompt_of
 
 if TYPE_CHECKING:
     from devoid.library.library import Library
@@ -61,7 +62,7 @@ def decide(tree: Node, odds: logic.Odds, numbers: Calibration, regions: bool = T
     def surely(node: Node, goal: bool, whole: bool) -> np.ndarray:
         def leaf(part: Concept | Condition | Subject, truth: bool) -> np.ndarray:
             if isinstance(part, Concept):
-                sure = seen(Prompt(part.kind, part.text), truth)
+                sure = seen(prompt_of(part), truth)
             elif isinstance(part, Condition):
                 sure = seen(Prompt("thing", part.target), truth)
             else:

@@ -56,7 +56,11 @@ def parse(text: str, exclude: Sequence[str] = ()) -> Query:
     inventory = any(
         t.frame == "presence" or (t.frame == "intro" and t.tag in ("verb", "have")) for t in tokens
     )
-    nodes = _photo_reading(parts(kept, inventory), negations, hosted)
+    affirmative, wanted = _affirmative(tokens, kept, negations), parts(kept, inventory)
+    untouched = affirmative.lower() == " ".join(text.lower().rstrip(".!? \n").split())
+    if untouched and len(wanted) == 1 and wanted[0].concept.kind == "caption":
+        wanted = [wanted[0]._replace(concept=replace(wanted[0].concept, wording=text.strip()))]
+    nodes = _photo_reading(wanted, negations, hosted)
     tree = all_of(nodes + [Not(leaf, end, end) for leaf in excluded])
 
     subject = instance(kept, found, negations, hosted)
@@ -64,7 +68,6 @@ def parse(text: str, exclude: Sequence[str] = ()) -> Query:
         said = subject.conditions.operands if isinstance(subject.conditions, And) else (subject.conditions,)
         lacks = [Not(having(leaf.text, end).of(subject.noun), end, end) for leaf in excluded]
         subject = replace(subject, conditions=all_of([*said, *lacks]))
-    affirmative = _affirmative(tokens, kept, negations)
     return Query(text, tree, affirmative, subject, _marks(text, tokens, tree, negations))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 
@@ -24,6 +24,7 @@ class Concept:
     text: str
     span: Span
     kind: Literal["thing", "style", "caption"] = "thing"
+    wording: str = field(default="", compare=False)  # the query as typed, if this caption is all of it
 
 
 @dataclass(frozen=True)

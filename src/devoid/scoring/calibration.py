@@ -40,6 +40,7 @@ class Calibration:
     search_strength: float = 0.5  # the correction's λ
     choice_strength: float = 1.9
     thresholds: dict[str, float] = field(default_factory=dict)  # `filter` keeps what is below, by concept
+    usual: Weights = ()  # the mean vector of the photos fitted on, from which styles are measured
     lettering: Weights = ()  # the direction of laid-over text, which ships in a file of its own
 
     def dumps(self) -> str:

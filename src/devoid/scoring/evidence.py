@@ -61,10 +61,14 @@ class Responses:
             self._cosines = self.regions.vectors @ probes.region.T
             self._views = self.regions.views @ probes.photo[: len(probes.region)].T
 
+    def vector(self, prompt: Prompt) -> np.ndarray:
+        return self._prompts[self._rows[prompt]]
+
     def distance(self, thing: str, other: str) -> float:
         """How far apart two things' prompts lie."""
-        first, second = (self._prompts[self._rows[Prompt("thing", text)]] for text in (thing, other))
-        return float(np.linalg.norm(first - second))
+        return float(
+            np.linalg.norm(self.vector(Prompt("thing", thing)) - self.vector(Prompt("thing", other)))
+        )
 
     def whole(self, prompt: Prompt) -> np.ndarray:
         return self._whole[:, self._rows[prompt]]

@@ -11,7 +11,7 @@ from devoid.scoring.evidence import Prompt, Responses
 from devoid.scoring.instances import candidates, condition_features, condition_odds, conditions_of, satisfied
 from devoid.scoring.odds import complement, either, holds, log_sigmoid, sigmoid
 from devoid.scoring.presence import presence
-from devoid.scoring.prompts import leaves, named
+from devoid.scoring.prompts import leaves, named, prompt_of
 
 Odds = Mapping[Hashable, np.ndarray]
 Curve = Callable[[np.ndarray, bool, bool], np.ndarray]
@@ -39,9 +39,7 @@ def subjects(node: Node) -> Iterator[Subject]:
 
 def needs(node: Node) -> list[Prompt | Instance]:
     """The log-odds that `rank` reads for this node."""
-    keys: list[Prompt | Instance] = [
-        Prompt(c.kind, c.text) for c, _ in leaves(node) if isinstance(c, Concept)
-    ]
+    keys: list[Prompt | Instance] = [prompt_of(c) for c, _ in leaves(node) if isinstance(c, Concept)]
     for subject in subjects(node):
         keys += [Instance(subject, True), Instance(subject, False)]
         keys += [Prompt("thing", c.target) for c in conditions_of(subject) if c.kind != "state"]
@@ -96,7 +94,7 @@ def _from_whole(responses: Responses, noun: str, condition: Condition, numbers: 
 def _combine(node: Node, odds: Odds, curve: Curve, second: float, weakest: bool = False) -> np.ndarray:
     def anywhere(leaf: Concept | Condition | Subject, truth: bool) -> np.ndarray:
         if isinstance(leaf, Concept):
-            return curve(odds[Prompt(leaf.kind, leaf.text)], truth, leaf.kind == "caption")
+            return curve(odds[prompt_of(leaf)], truth, leaf.kind == "caption")
         if isinstance(leaf, Condition):
             return curve(odds[Prompt("thing", leaf.target)], truth, False)
         both = np.minimum if weakest else np.add
@@ -171,7 +169,7 @@ def likeness(cosines: np.ndarray) -> np.ndarray:
 def reasons(node: Node, odds: Odds, numbers: Calibration) -> dict[str, np.ndarray]:
     """Each concept's probability by its name. A bound condition's is for the subject that fits best."""
     shown = {
-        concept.text: sigmoid(odds[Prompt(concept.kind, concept.text)] + numbers.shown)
+        concept.text: sigmoid(odds[prompt_of(concept)] + numbers.shown)
         for concept, _ in leaves(node)
         if isinstance(concept, Concept)
     }

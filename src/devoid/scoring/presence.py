@@ -21,9 +21,12 @@ def presence(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.n
 
 
 def _in_words(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.ndarray:
-    if prompt.kind != "thing":
-        slope, intercept = numbers.style if prompt.kind == "style" else numbers.caption
-        return slope * responses.whole(prompt) + intercept
+    if prompt.kind == "caption":
+        return numbers.caption[0] * responses.whole(prompt) + numbers.caption[1]
+    if prompt.kind == "style":
+        # Every photo is a little like "a blurry photo", and hardly like "a cartoon".
+        usual = float(responses.vector(prompt) @ numbers.usual) if numbers.usual else 0
+        return numbers.style[0] * (responses.whole(prompt) - usual) + numbers.style[1]
 
     def odds(thing: str) -> np.ndarray:
         whole = responses.whole(Prompt("thing", thing))

@@ -56,6 +56,10 @@ def framed(thing: str) -> str:
     return f"a photo of a {thing}."
 
 
+def prompt_of(concept: Concept) -> Prompt:
+    return Prompt(concept.kind, concept.wording or concept.text)
+
+
 def alternatives(thing: str) -> list[str]:
     return thing.split(" or ")
 
@@ -99,7 +103,7 @@ def prompts(node: Node) -> Iterator[Prompt]:
     """Everything that scoring this node asks of the models."""
     for leaf, noun in leaves(node):
         if isinstance(leaf, Concept):
-            yield from _behind(Prompt(leaf.kind, leaf.text))
+            yield from _behind(prompt_of(leaf))
         else:
             yield from _behind(Prompt("thing", noun))
             yield Prompt("thing", leaf.phrase)
