@@ -11,7 +11,7 @@ def _pairs(entries: str) -> dict[str, str]:
 
 # Cues
 
-NOT = _set("not n't never no_longer no_way")
+NOT = _set("not n't never no_longer no_way anywhere_but")
 NO = _set("no neither zero none_of not_a_single not_one not_any no_more hardly_any barely_any scarcely_any")
 WITHOUT = _set("without w/o sans minus with_out")
 LACKING = _set("""lack lacks lacked lacking lack_of lacking_in missing misses absence_of devoid_of empty_of
@@ -87,7 +87,8 @@ APPEAR = _set("""appear appears exist exists show_up shows_up make_an_appearance
     take_center_stage takes_center_stage take_centre_stage takes_centre_stage""")
 REQUESTS = _set("""show_me show_us find_me get_me give_me search_for look_for looking_for i_want i_need
     i'd_like i_would_like i'm_looking_for i_am_looking_for can_you could_you note_that notice_that
-    observe_that i_want_to_see let_me_see""")
+    observe_that i_want_to_see let_me_see like_this_one like_this_photo like_this_picture
+    like_this_image more_like_this similar_to_this_one""")
 # Requests only before a determiner or a picture word: "show dogs" may be dogs of a show.
 COMMANDS = _set("show find search get list display detect locate select note notice observe see")
 ASIDES = _set("""notably noticeably conspicuously prominently clearly however instead also both please only

@@ -115,6 +115,8 @@ def _retag(tokens: Tokens, i: int) -> str:
     """Correct the closed-class words that have a second use."""
     token, before, after = tokens[i], tokens.tag(i - 1), tokens.tag(i + 1)
     word = token.word
+    if word == "nowhere" and tokens.word(i + 1) in ("near", "close to"):
+        return "not"
     if word == "'s":
         return "be" if before in ("pron", "rel") or after in ("not", "no", "det") else "poss"
     if word == "'" and before == "noun":
