@@ -78,19 +78,20 @@ def measure(folder: Path) -> None:
         print(f"{size:,}: update {update:.2f} s; find {find:.2f} s; {update / find:.1f}x")
     else:
         library.folder.is_away = lambda: True  # or photos without files would count as deleted
-    library.search("a man without a hat")
+    library.search("a man without a hat", shortlist=True)
     texts = [f"a {a} with no {b}" for a, b in zip(THINGS[::2], THINGS[1::2], strict=True)] + list(QUERIES)
-    times = [seconds(lambda text=text: library.search(text)) for text in texts]
+    times = [seconds(lambda text=text: library.search(text, shortlist=True)) for text in texts]
+    print(f"{size:,}: load {load:.1f} s; shortlist median {np.median(times):.3f} s, worst {max(times):.3f} s")
+    everything = seconds(lambda: library.search(texts[0], shortlist=False))
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(
-        f"{size:,}: load {load:.1f} s; peak memory {memory:.2f} GB\n"
-        f"{size:,}: query median {np.median(times):.3f} s, worst {max(times):.3f} s"
-    )
+    print(f"{size:,}: reading everything {everything:.1f} s; peak memory {memory:.2f} GB", flush=True)
 
     exhaustive, kept = library.score(QUERIES), []
     for text, scores in zip(QUERIES, exhaustive, strict=True):
         best = {library.snapshot().path(file) for file in np.argsort(-scores)[:20]}
-        kept.append(len(best & {match.path for match in library.search(text, cutoff=False)}) / 20)
+        kept.append(
+            len(best & {match.path for match in library.search(text, cutoff=False, shortlist=True)}) / 20
+        )
     print(f"{size:,}: top 20 kept {np.mean(kept):.1%}, bare negations {np.mean(kept[-4:]):.1%}; {kept}")
 
 

@@ -83,11 +83,22 @@ def test_an_example_photo_with_an_exclusion(library, samples):
     assert not PEOPLE & set(names(library.search("without people", like=samples / "camera.png")))
 
 
-def test_a_shortlist_and_a_closer_look_keep_the_best(library, monkeypatch):
-    assert names(library.search("a cup, no cat", 1, refine=True)) == ["coffee.png"]
-    exact = library.search("a cup, no cat", 1)
-    monkeypatch.setattr(ranking, "shortlist_length", lambda files, top: 4)
-    assert library.search("a cup, no cat", 1)[0].score == pytest.approx(exact[0].score, abs=1e-4)
+def test_a_closer_look_keeps_the_best(library):
+    (stored,), (closer,) = (library.search("a cup, no cat", 1, refine=refine) for refine in (False, True))
+    assert stored.path == closer.path
+    assert stored.score != closer.score
+
+
+def test_a_shortlist_is_exact_and_never_hides_the_last_matches(copy, folder, monkeypatch):
+    for number in range(20):
+        shutil.copy(folder / "rocket.jpg", folder / f"{number}.jpg")
+    copy.update()
+    best, rockets = copy.search("a cup, no cat", 1), copy.search("a rocket", 30)
+    monkeypatch.setattr(ranking, "shortlist_length", lambda files, top: 6)
+    monkeypatch.setattr(ranking, "EXHAUSTIVE_UP_TO", 0)
+    assert copy.search("a cup, no cat", 1)[0].score == pytest.approx(best[0].score, abs=1e-4)
+    assert len(copy.search("a rocket", 30, shortlist=True)) <= 6
+    assert len(copy.search("a rocket", 30)) == len(rockets) == 21
 
 
 def test_boxes_from_the_index(library):

@@ -44,6 +44,11 @@ MOST_ON_A_SHEET = 400
 )
 @click.option("--all", "everything", is_flag=True, help="List the best photos even if they do not match.")
 @click.option("--refine", is_flag=True, help="Take a closer look at the leading results.")
+@click.option(
+    "--shortlist/--no-shortlist",
+    default=None,
+    help="Read the regions of the likeliest files only, or of all.  [default: by the library's size]",
+)
 @options.fast
 @options.no_index
 @options.exclude
@@ -64,6 +69,7 @@ def command(
     samples: bool,
     everything: bool,
     refine: bool,
+    shortlist: bool | None,
     fast: bool,
     no_index: bool,
     exclude: tuple[str, ...] | None,
@@ -109,7 +115,13 @@ def command(
         matches = [
             replace(match, path=typed / match.path.relative_to(library.folder.path))
             for match in library.search(
-                parsed or "", top, method, like=like, cutoff=not everything, refine=refine
+                parsed or "",
+                top,
+                method,
+                like=like,
+                cutoff=not everything,
+                refine=refine,
+                shortlist=shortlist,
             )
         ]
         listed += [(match, title) for match in matches]

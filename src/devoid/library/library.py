@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from devoid.detection.observer import Observer, as_query, query_vectors
-from devoid.library import indexing, objects, refining, store
+from devoid.library import indexing, objects, ranking, refining, store
 from devoid.library.folder import Folder
 from devoid.library.indexing import Progress, Report
 from devoid.library.ranking import Scorer
@@ -158,11 +158,13 @@ class Library:
         like: Any = None,
         cutoff: bool = True,
         refine: bool = False,
+        shortlist: bool | None = None,
     ) -> list[Match]:
         """The best matches first. `logic` lists only plausible ones, unless `cutoff` is false.
 
         `like` is an example photo (a path, bytes, an image or an array), with which `text` may be empty.
-        `refine` opens the leading photos for a closer look.
+        `refine` opens the leading photos for a closer look. `shortlist` reads the regions of the likeliest
+        files only. By default a large library tries that first, then the rest if too few match.
         """
         if top < 1:
             raise ValueError(f"top is {top}; ask for at least one result")
@@ -172,7 +174,7 @@ class Library:
         if like is not None:
             example = self.observer.photos.look(read_photo(like, self.observer.side(regions=False))).vector
         if query is not None and method == "logic":
-            matches = self._by_logic(held, query, example, top, cutoff, refine)
+            matches = self._by_logic(held, query, example, top, cutoff, refine, shortlist)
         else:
             vectors = [
                 *(self._vectors([query], method, None) if query else ()),
@@ -220,14 +222,32 @@ class Library:
         return query_vectors(self.observer.photos, queries, strength)
 
     def _by_logic(
-        self, held: Snapshot, query: Query, example: np.ndarray | None, top: int, cutoff: bool, refine: bool
+        self,
+        held: Snapshot,
+        query: Query,
+        example: np.ndarray | None,
+        top: int,
+        cutoff: bool,
+        refine: bool,
+        shortlist: bool | None,
     ) -> Iterator[Match]:
         scorer, tree = Scorer(held, self.observer, [query.tree]), query.tree
         numbers = scorer.numbers
         bonus = np.zeros(len(held), np.float32)
         if example is not None:
             bonus = logic.likeness(held.file_cosines(example[None])[:, 0])
-        files, odds = scorer.shortlist(tree, bonus, top)
+        if shortlist or (shortlist is None and len(held) > ranking.EXHAUSTIVE_UP_TO):
+            files, odds = scorer.shortlist(tree, bonus, top)
+            # Something rare and small shows in regions alone, so "nothing more matches" needs them all.
+            if (
+                not shortlist
+                and cutoff
+                and numbers.fitted
+                and (logic.plausibility(tree, odds, numbers) > 0.5).sum() < top
+            ):
+                files, odds = scorer.everything()
+        else:
+            files, odds = scorer.everything()
         if refine:
             refining.refine(scorer, self.observer, tree, files, odds, bonus, top)
         scores = logic.rank(tree, odds, numbers) + bonus[files]

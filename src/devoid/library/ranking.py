@@ -1,6 +1,7 @@
 """Run the logic over a snapshot: every file, or a shortlist where there are too many."""
 
 from collections.abc import Hashable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from devoid.models.runtime import in_parallel
 from devoid.query import Node
 from devoid.scoring import Evidence, Responses, logic
 
+EXHAUSTIVE_UP_TO = 20_000  # files, which take about a second
 _VOUCHERS = 6
+_SAME_SCENE = 0.9  # a cosine; a burst of shots vouches once
 
 
 def shortlist_length(files: int, top: int) -> int:
-    return max(1600, int(5 * files**0.5), 20 * top)
+    return max(2000, int(6 * files**0.5), 20 * top)
 
 
 class Scorer:
@@ -45,6 +48,10 @@ class Scorer:
             table[:, places] = values
         return dict(zip(self.keys, table, strict=True))
 
+    def everything(self) -> tuple[np.ndarray, dict[Hashable, np.ndarray]]:
+        files = np.arange(len(self.snapshot))
+        return files, self.odds(files)
+
     def shortlist(
         self, tree: Node, bonus: np.ndarray, top: int
     ) -> tuple[np.ndarray, dict[Hashable, np.ndarray]]:
@@ -55,24 +62,24 @@ class Scorer:
         """
         held = self.snapshot
         budget = shortlist_length(len(held), top)
-        if len(held) <= 1.25 * budget:
-            files = np.arange(len(held))
-            return files, self.odds(files)
+        if len(held) <= budget:
+            return self.everything()
         guess = self.by_frame(Evidence(held))
         if held.times:
             guess = {key: np.maximum.reduceat(z, held.starts) for key, z in guess.items()}
         promise = logic.rank(tree, guess, self.numbers) + bonus
         # All of the most promising, then ever fewer, down to the last.
-        head = budget // 4
-        ranks = np.r_[:head, np.geomspace(head, len(held) - 1, 2 * head).astype(int)]
+        head = budget // 6
+        ranks = np.r_[:head, np.geomspace(head, len(held) - 1, 3 * head).astype(int)]
         files = np.argsort(-promise)[np.unique(ranks)]
         odds = self.odds(files)
 
         scores = logic.rank(tree, odds, self.numbers) + bonus[files]
-        vouchers = held.vectors(files[np.argsort(-scores)[:_VOUCHERS]])
-        alike = held.file_cosines(vouchers).max(1)
+        best = held.vectors(files[np.argsort(-scores)[:200]])
+        vouchers = best[~np.triu(best @ best.T > _SAME_SCENE, 1).any(0)][:_VOUCHERS]
+        alike = reduce(np.maximum, held.file_cosines(vouchers).T - 0.01 * np.arange(len(vouchers))[:, None])
         alike[files] = -np.inf
-        more = np.argpartition(-alike, head)[:head]
+        more = np.argpartition(-alike, budget // 3)[: budget // 3]
         return np.r_[files, more], {key: np.r_[odds[key], z] for key, z in self.odds(more).items()}
 
     def moment(self, tree: Node, file: int) -> float:
