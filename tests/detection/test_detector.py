@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import tiny
 from PIL import Image
 
 import devoid
 from devoid.detection.tiling import tiles
 from devoid.query import QueryError
+from devoid.scoring.instances import conditions_of
 
 
 @pytest.fixture
@@ -72,3 +74,36 @@ def test_mistakes_are_named(detector, samples):
         detector.detect(samples / "camera.png", "no people")
     with pytest.raises(ValueError, match="logic or plain"):
         devoid.Detector(method="correct")
+
+
+def test_a_grounder_serves_both_methods(library, samples, tmp_path):
+    folder = tiny.grounding_dino(tmp_path)
+    for method in ("plain", "logic"):
+        detector = devoid.Detector(method, detector=folder)
+        detector.observer.photos = library.observer.photos
+        found = detector.detect(samples / "camera.png", ["man without a hat", "red cup"], threshold=0.0)
+        assert set(found.class_id.tolist()) == {0, 1}
+        assert ((found.xyxy >= 0) & (found.xyxy <= 512)).all()
+
+
+def test_a_grounders_targets_are_bound_to_its_subjects(detector, samples):
+    class Known:
+        def ground(self, photo, phrase):
+            boxes = {"man": [[0.1, 0.2, 0.3, 0.9], [0.6, 0.2, 0.8, 0.9]], "hat": [[0.15, 0.19, 0.25, 0.3]]}[
+                phrase
+            ]
+            return np.array(boxes), np.full(len(boxes), 4.0)
+
+    detector._grounder = Known()
+    found = detector.detect(np.full((100, 100, 3), 128, np.uint8), "man without a hat")
+    assert found.xyxy == pytest.approx(np.array([[60, 20, 80, 90]]))
+
+
+@pytest.mark.parametrize(("answer", "boxes"), [(9.0, 0), (np.nan, 1)])
+def test_a_verifier_can_overrule_but_silence_changes_nothing(detector, samples, answer, boxes):
+    class Sure:
+        def judge(self, photo, xyxy, subject):
+            return {condition: np.full(len(xyxy), answer) for condition in conditions_of(subject)}
+
+    detector.verifier = Sure()
+    assert len(detector.detect(samples / "camera.png", "man without a hat")) == boxes

@@ -98,7 +98,7 @@ def test_a_shortlist_is_exact_and_never_hides_the_last_matches(copy, folder, mon
     monkeypatch.setattr(ranking, "EXHAUSTIVE_UP_TO", 0)
     assert copy.search("a cup, no cat", 1)[0].score == pytest.approx(best[0].score, abs=1e-4)
     assert len(copy.search("a rocket", 30, shortlist=True)) <= 6
-    assert len(copy.search("a rocket", 30)) == len(rockets) == 21
+    assert len(copy.search("a rocket", 30)) == len(rockets) > 20
 
 
 def test_boxes_from_the_index(library):

@@ -136,8 +136,9 @@ def photo_probes(encoder: TextEncoder, asked: Sequence[Prompt], numbers: Calibra
     vectors = _ensembles(encoder, [prompts.photo_texts(prompt) for prompt in asked])
     if centred := [row for row, prompt in enumerate(asked) if numbers.centred or prompt.kind == "style"]:
         vectors[centred] -= encoder.encode_fixed([prompts.ANY_PHOTO])
-    if numbers.lettering and prompts.LETTERING in asked:
-        vectors[asked.index(prompts.LETTERING)] = numbers.lettering[:-1]
+    for prompt, weights in ((prompts.LETTERING, numbers.lettering), (prompts.BLUR, numbers.blur)):
+        if weights and prompt in asked:
+            vectors[asked.index(prompt)] = weights[:-1]
     return vectors
 
 

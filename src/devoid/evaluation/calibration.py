@@ -24,6 +24,7 @@ _STEPS = (
     fitting.fit_curves,
     fitting.fit_captions,
     fitting.fit_styles,
+    fitting.fit_blur,
     fitting.fit_strengths,
     fitting_instances.fit_subjects,
     fitting_instances.fit_conditions,

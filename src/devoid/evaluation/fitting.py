@@ -11,6 +11,7 @@ from devoid.detection.observer import Observer, photo_probes, query_vectors
 from devoid.evaluation.annotations import BoxedPhoto
 from devoid.library import Library
 from devoid.media import Photo, read_photo
+from devoid.models.runtime import in_parallel
 from devoid.query import And, Concept, Not, Span, parse
 from devoid.scoring import Calibration, Evidence, Prompt, Responses, logic
 from devoid.scoring.calibration import Weights
@@ -18,7 +19,8 @@ from devoid.scoring.odds import log_sigmoid, sigmoid
 from devoid.scoring.presence import presence, thing_odds
 
 _NOWHERE = Span(0, 0)
-_SEARCH_PRIOR = 0.03  # styles and captions are weighted to be as rare as a typical object
+_CAPTION_PRIOR = 0.03  # as rare as a typical object
+_STYLE_PRIOR = 0.1  # real photos show a style more faintly than the made ones do
 
 
 def fit_odds(
@@ -52,6 +54,18 @@ def fit_linear(features: np.ndarray, labels: np.ndarray, prior: float | None = N
     """Logistic regression, with the intercept last."""
     features = features.reshape(len(labels), -1)
     return fit_odds(lambda w: features @ w[:-1] + w[-1], (0,) * (features.shape[1] + 1), labels, prior)
+
+
+def fit_direction(no: np.ndarray, yes: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:
+    """Ridge logistic regression by Newton's method, with the two classes weighted alike."""
+    rows, labels = np.vstack([no, yes]).astype(float), np.repeat([0, 1], [len(no), len(yes)])
+    features, counts = np.c_[rows, np.ones(len(rows))], len(rows) / (2 * np.bincount(labels)[labels])
+    penalty, weights = np.r_[np.full(rows.shape[1], ridge), 0], np.zeros(features.shape[1])
+    for _ in range(8):
+        p = sigmoid(features @ weights)
+        curvature = features.T @ (features * (counts * p * (1 - p))[:, None]) + np.diag(penalty)
+        weights += np.linalg.solve(curvature, features.T @ (counts * (labels - p)) - penalty * weights)
+    return weights[:-1], weights[-1]
 
 
 def best_cut(scores: np.ndarray, labels: np.ndarray, positives: int, beta: float = 1) -> float:
@@ -214,7 +228,9 @@ def fit_captions(sample: Sample, numbers: Calibration) -> Calibration:
         return replace(numbers, caption=numbers.whole)
     vectors = sample.observer.photos.encode_texts([sample.photos[row].captions[0] for row in rows])
     cosines = sample.evidence.whole[rows] @ vectors.T
-    return replace(numbers, caption=fit_linear(cosines, np.eye(len(rows), dtype=bool).ravel(), _SEARCH_PRIOR))
+    return replace(
+        numbers, caption=fit_linear(cosines, np.eye(len(rows), dtype=bool).ravel(), _CAPTION_PRIOR)
+    )
 
 
 def fit_styles(sample: Sample, numbers: Calibration) -> Calibration:
@@ -235,5 +251,28 @@ def fit_styles(sample: Sample, numbers: Calibration) -> Calibration:
         styled = encoder.encode_photos([read_photo(change(photo.image())) for photo in photos])
         cosines += [(styled - usual) @ vector, (sample.evidence.whole - usual) @ vector]
         labels += [True] * len(styled) + [False] * len(sample.photos)
-    style = fit_linear(np.concatenate(cosines), np.array(labels), _SEARCH_PRIOR)
+    style = fit_linear(np.concatenate(cosines), np.array(labels), _STYLE_PRIOR)
     return replace(numbers, style=style, usual=tuple(usual.tolist()))
+
+
+def fit_blur(sample: Sample, numbers: Calibration) -> Calibration:
+    """Photos out of focus or shaken against the untouched ones, and against sharp parts of them."""
+    from PIL import ImageFilter
+
+    def pair(row: int) -> list[np.ndarray]:
+        random = np.random.default_rng(row)
+        image = read_photo(sample.photos[row].file, 640).image()
+        if row % 3 == 0:  # a close-up has little detail, and is sharp all the same
+            left, top = random.random(2) * image.size * 0.45
+            image = image.crop((left, top, left + 0.55 * image.width, top + 0.55 * image.height))
+        reach = max(image.size) * random.uniform(0.004, 0.014)
+        blurs = [
+            ImageFilter.GaussianBlur(reach),
+            *(ImageFilter.BoxBlur(r) for r in ((2 * reach, 0), (0, 2 * reach))),
+        ]
+        versions = image, image.filter(blurs[random.choice([0, 0, 1, 2])])
+        return [sample.observer.photos.look(read_photo(version)).vector for version in versions]
+
+    sharp, blurred = np.array(list(in_parallel(pair, range(min(len(sample.photos), 120))))).swapaxes(0, 1)
+    weights, bias = fit_direction(np.vstack([sharp, sample.evidence.whole]), blurred, ridge=0.03)
+    return replace(numbers, blur=tuple(np.append(weights, bias).round(2).tolist()))

@@ -15,13 +15,13 @@ from pydoc_data.topics import topics
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from devoid.evaluation.fitting import fit_direction
 from devoid.library.scan import scan
 from devoid.media import read_photo
 from devoid.models import PhotoEncoder
 from devoid.models.extras import require
 from devoid.models.runtime import in_parallel
 from devoid.scoring.calibration import LETTERINGS
-from devoid.scoring.odds import sigmoid
 
 _RIDGE, _ROUGH_RIDGE = 0.015, 0.2
 _PRIOR = 0.2  # the share of photos that have an overlay
@@ -99,21 +99,9 @@ def fit(examples: np.ndarray) -> list[float]:
     """The direction that tells `vectors` with an overlay from those without, and its intercept."""
     bare, written = (examples[:, kinds].reshape(-1, examples.shape[-1]) for kinds in ([0, 3], [1, 2, 4]))
     # Some photos came with a watermark of their own. A rough first fit finds them, and they are left out.
-    suspicion = bare @ _logistic(bare, written, _ROUGH_RIDGE)[0]
-    weights, bias = _logistic(bare[suspicion < np.quantile(suspicion, 0.95)], written, _RIDGE)
+    suspicion = bare @ fit_direction(bare, written, _ROUGH_RIDGE)[0]
+    weights, bias = fit_direction(bare[suspicion < np.quantile(suspicion, 0.95)], written, _RIDGE)
     return np.append(weights, bias + np.log(_PRIOR / (1 - _PRIOR))).round(2).tolist()
-
-
-def _logistic(no: np.ndarray, yes: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:
-    """Ridge logistic regression by Newton's method, with the two classes weighted alike."""
-    rows, labels = np.vstack([no, yes]).astype(float), np.repeat([0, 1], [len(no), len(yes)])
-    features, counts = np.c_[rows, np.ones(len(rows))], len(rows) / (2 * np.bincount(labels)[labels])
-    penalty, weights = np.r_[np.full(rows.shape[1], ridge), 0], np.zeros(features.shape[1])
-    for _ in range(8):
-        p = sigmoid(features @ weights)
-        curvature = features.T @ (features * (counts * p * (1 - p))[:, None]) + np.diag(penalty)
-        weights += np.linalg.solve(curvature, features.T @ (counts * (labels - p)) - penalty * weights)
-    return weights[:-1], weights[-1]
 
 
 def main(folder: str, model: str | None = None) -> None:

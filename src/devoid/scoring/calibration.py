@@ -41,6 +41,7 @@ class Calibration:
     choice_strength: float = 1.9
     thresholds: dict[str, float] = field(default_factory=dict)  # `filter` keeps what is below, by concept
     usual: Weights = ()  # the mean vector of the photos fitted on, from which styles are measured
+    blur: Weights = ()  # the direction of blur, as weights of the whole-photo vector
     lettering: Weights = ()  # the direction of laid-over text, which ships in a file of its own
 
     def dumps(self) -> str:

@@ -33,7 +33,7 @@ class Evidence:
 class Prompt(NamedTuple):
     """Affirmative words. Only a `thing` is looked for in regions."""
 
-    kind: Literal["thing", "style", "caption", "lettering"]
+    kind: Literal["thing", "style", "caption", "direction"]
     text: str
 
 

@@ -6,12 +6,14 @@ import numpy as np
 
 from devoid.scoring.calibration import Calibration
 from devoid.scoring.evidence import Prompt, Responses
-from devoid.scoring.prompts import ANY_WRITING, LAID_OVER, LETTERING, kinds_of
+from devoid.scoring.prompts import ANY_WRITING, BLUR, BLURRED, LAID_OVER, LETTERING, kinds_of
 
 _WRITING_STEEPNESS = 3  # silences the words' faint response, and leaves one half where it is
 
 
 def presence(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.ndarray:
+    if numbers.blur and BLURRED.fullmatch(prompt.text):
+        return responses.whole(BLUR) + numbers.blur[-1] - numbers.shown
     z = _in_words(responses, prompt, numbers)
     writing = ANY_WRITING.fullmatch(prompt.text)  # also signs and pages, which the words do find
     if not numbers.lettering or not (writing or LAID_OVER.fullmatch(prompt.text)):
@@ -24,7 +26,7 @@ def _in_words(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.
     if prompt.kind == "caption":
         return numbers.caption[0] * responses.whole(prompt) + numbers.caption[1]
     if prompt.kind == "style":
-        # Every photo is a little like "a blurry photo", and hardly like "a cartoon".
+        # Every photo is a little like "a grainy photo", and hardly like "a cartoon photo".
         usual = float(responses.vector(prompt) @ numbers.usual) if numbers.usual else 0
         return numbers.style[0] * (responses.whole(prompt) - usual) + numbers.style[1]
 

@@ -41,8 +41,9 @@ WEARERS = {
 _ANYONE = re.compile(r"people|persons?|humans?|human beings?")
 KINDS_OF_ANYONE = ("person", "man", "woman", "child")
 
-# Asked in words, the models see laid-over text faintly in every photo. A fitted direction stands in.
-LETTERING = Prompt("lettering", "")
+# Asked in words, the models see blur and laid-over text faintly in every photo. Fitted directions stand in.
+LETTERING, BLUR = Prompt("direction", "lettering"), Prompt("direction", "blur")
+BLURRED = re.compile(r"(motion[ -])?blur(ry|red)?|out[ -]of[ -]focus", re.I)
 _ADJECTIVE = r"((visible|added|overlaid|embedded) )?"
 LAID_OVER = re.compile(rf"{_ADJECTIVE}(water ?mark(s|ed|ing)?|(text )?overlays?|captions?|subtitles?)", re.I)
 ANY_WRITING = re.compile(rf"{_ADJECTIVE}(texts?|words|writing|lettering)", re.I)
@@ -95,6 +96,8 @@ def _behind(prompt: Prompt) -> Iterator[Prompt]:
     yield prompt
     if LAID_OVER.fullmatch(prompt.text) or ANY_WRITING.fullmatch(prompt.text):
         yield LETTERING
+    if BLURRED.fullmatch(prompt.text):
+        yield BLUR
     if prompt.kind == "thing":
         yield from (Prompt("thing", text) for text in (*kinds_of(prompt.text), *alternatives(prompt.text)))
 
