@@ -22,7 +22,7 @@ from devoid.query import cues
 if TYPE_CHECKING:
     from devoid.models.merged import TextTower
 
-__all__ = ["MERGINGS", "Adapted", "attach", "emphasis", "load_adapted"]
+__all__ = ["MERGINGS", "Adapted", "attach", "emphasis", "load_adapted", "read_config"]
 
 MERGINGS = ("negtome", "none", "noun-only", "cue-only", "head-boost", "attention-bias")
 _REMEMBERED_TEXTS = 20_000

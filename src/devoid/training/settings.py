@@ -33,7 +33,7 @@ class Settings:
 
 
 PRESETS = {
-    # Park et al., section 4.1 and appendix B
+    # "What Not to Detect", section 4.1 and appendix B
     "grounding-dino": Settings(5000, 24, 5e-4, at_once=2),
     "grounding-dino-tiny": Settings(5000, 24, 5e-4, at_once=2, placement=(4, 5)),
     "ape": Settings(6000, 4, 5e-4, weight_decay=0.05),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from devoid.covand import Pair, read_pairs
-from devoid.detection.adapted import emphasis
+from devoid.detection.adapted import phrasing
 from devoid.library.indexing import Progress
 from devoid.models import REGION_MODEL, ModelError
 from devoid.models.adapters import Adapter, AdapterConfig, detach, targets_of
@@ -62,7 +62,7 @@ def train(
     trained = run(task, examples, held, settings, out, stages)
     if accelerator().is_main_process:
         plots.plot_loss(trained.history, out / "loss.png")
-        if task.merges and settings.merging != "none":
+        if task.merges:
             _show_attention(task, trained.adapter, (held or examples)[:_SHOWN_CAPTIONS], out)
     return trained
 
@@ -96,7 +96,8 @@ def open_task(checkpoint: Checkpoint, settings: Settings) -> Task:
         raise ValueError(f"{checkpoint.name} writes its answers and cannot merge tokens; set merging to none")
     for module in ("peft", "matplotlib"):
         require(module, "train")
-    emphasis("", settings.merging)
+    if PRESETS[kind].merging != "none":
+        phrasing("")  # the attention plot needs the parser even where nothing merges
     accelerator()  # gives this process its own GPU before any model moves there
     from devoid.training import dino, generative, owl
 
