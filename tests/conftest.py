@@ -1,9 +1,11 @@
 """Every test gets an index of its own. Compiled models stay in the user's cache, since they take a while."""
 
+import os
 import shutil
 import subprocess
 import sys
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,14 @@ import pytest
 import devoid
 
 SAMPLES = ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg")
+
+
+def pytest_collection_modifyitems(items):
+    """pip cannot install spaCy's English model, so only CI insists on it."""
+    if not find_spec("en_core_web_sm") and not os.environ.get("CI"):
+        for item in items:
+            if item.path.parent.name == "training" or item.path.name == "test_adapted.py":
+                item.add_marker(pytest.mark.skip(reason="needs `python -m spacy download en_core_web_sm`"))
 
 
 @pytest.fixture(scope="session")

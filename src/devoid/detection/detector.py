@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from devoid.detection.closer import Crops, look_closer
+from devoid.detection.closer import Crops, look_closer, verified
 from devoid.detection.detections import Detections
 from devoid.detection.grounded import grounded, grounded_numbers
 from devoid.detection.judging import Judgement, subject_of
@@ -21,7 +20,7 @@ from devoid.models import RegionEncoder, grounders
 from devoid.models.checkpoint import locate
 from devoid.query import Query
 from devoid.scoring import Responses
-from devoid.scoring.odds import complement, log_sigmoid, sigmoid
+from devoid.scoring.odds import sigmoid
 
 if TYPE_CHECKING:
     from devoid.detection.verification import Verifier
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 _CANDIDATES = 200
 _PLAIN_BOXES = 100
 _PLAIN_THRESHOLD = 0.1  # what transformers' own post-processing keeps
-_WORTH_VERIFYING = 0.15
 
 
 class Detector:
@@ -90,39 +88,23 @@ class Detector:
             numbers, ground = grounded_numbers(numbers), cache(lambda phrase: grounder.ground(photo, phrase))
         else:
             evidence = survey(observer, photo)
-        crops, results = Crops(observer, photo), []
-        for query, subject in zip(queries, subjects, strict=True):
+        crops, judgements = Crops(observer, photo), []
+        for subject in subjects:
             probes = observer.probes([subject], numbers, regions=not grounder)
             responses = (
                 grounded(observer, photo, ground, subject, probes)
                 if grounder
                 else Responses(evidence, probes)
             )
-            judgement = look_closer(
-                Judgement.of(responses, subject, numbers, _CANDIDATES), crops, probes, numbers
+            judgements.append(
+                look_closer(Judgement.of(responses, subject, numbers, _CANDIDATES), crops, probes, numbers)
             )
-            judgement = self._verified(photo, judgement)
-            results.append(
-                judgement.detections(0, as_typed(query), (photo.width, photo.height), threshold, numbers)
-            )
-        return results
-
-    def _verified(self, photo: Photo, judgement: Judgement) -> Judgement:
-        """The verifier's log-odds add to the detector's own. Where it gave no answer, they stand."""
-        found = judgement.found
-        places = np.flatnonzero(found.log_p[0] > np.log(_WORTH_VERIFYING))
-        if not self.verifier or not len(places):
-            return judgement
-        xyxy = found.boxes[0, places] * ([photo.width, photo.height] * 2)
-        odds, log_p = dict(judgement.odds), found.log_p.copy()
-        for condition, answers in self.verifier.judge(photo, xyxy, judgement.subject).items():
-            added = np.zeros_like(log_p)
-            added[0, places] = np.nan_to_num(answers)
-            if condition is None:
-                log_p = log_sigmoid(log_p - complement(log_p) + added)
-            else:
-                odds[condition] = odds[condition] + added
-        return replace(judgement, odds=odds, found=replace(found, log_p=log_p))
+        if self.verifier:
+            judgements = verified(self.verifier, photo, judgements, numbers.threshold)
+        return [
+            judgement.detections(0, as_typed(query), (photo.width, photo.height), threshold, numbers)
+            for query, judgement in zip(queries, judgements, strict=True)
+        ]
 
     def _as_typed(self, photo: Photo, queries: list[Query], threshold: float | None) -> list[Detections]:
         texts, size = [as_typed(query) for query in queries], (photo.width, photo.height)

@@ -61,7 +61,7 @@ class Verifier:
 
     def judge_text(self, photo: Photo, xyxy: ArrayLike, text: str) -> np.ndarray:
         """The log-odds that each box fits a description as typed, negation included."""
-        return self._ask(photo, xyxy, [f'Does this fit the description "{text.strip()}"?'], MARGIN)[0]
+        return self._ask(photo, xyxy, [text_question(text)], MARGIN)[0]
 
     def _ask(self, photo: Photo, xyxy: ArrayLike, questions: Sequence[str], margin: float) -> np.ndarray:
         """Log-odds, (questions, boxes)."""
@@ -79,6 +79,10 @@ class Verifier:
         ]
         asked = [f"{place} {each}" for each in questions for place in places]
         return self.answerer.odds(photo, asked, together=True).reshape(len(questions), -1)
+
+
+def text_question(text: str) -> str:
+    return f'Does this fit the description "{text.strip()}"?'
 
 
 def question(noun: str, predicate: str) -> str:

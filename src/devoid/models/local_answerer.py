@@ -63,7 +63,7 @@ class LocalAnswerer:
                 f"name a vision-language model such as {ANSWER_MODEL}"
             )
         device = runtime.device() or "cpu"
-        dtype = torch.bfloat16 if _fast_bfloat16(device) and not runtime.exact() else torch.float32
+        dtype = torch.bfloat16 if fast_bfloat16(device) and not runtime.exact() else torch.float32
         model = load_pretrained(transformers.AutoModelForImageTextToText, self.checkpoint, dtype=dtype)
         try:
             return model.eval().to(device)
@@ -89,12 +89,12 @@ class LocalAnswerer:
         import torch
 
         with self._lock, torch.inference_mode():
-            opening, closing = self._opening(photo)
+            opening, closing = self.opening(photo)
             seen = self.model(**opening, use_cache=True, logits_to_keep=1).past_key_values
             shift = getattr(self.model.base_model, "rope_deltas", None)
 
         def ask(questions: Sequence[str], answers: Sequence[str]) -> np.ndarray:
-            rows = [self._words(question) + closing for question in questions]
+            rows = [self.token_ids(question) + closing for question in questions]
             with self._lock, torch.inference_mode():
                 if shift is not None:
                     self.model.base_model.rope_deltas = shift
@@ -112,8 +112,8 @@ class LocalAnswerer:
         import torch
 
         with self._lock, torch.inference_mode():
-            inputs, closing = self._opening(photo)
-            rest = inputs["input_ids"].new_tensor([self._words(with_schema(prompt, schema)) + closing])
+            inputs, closing = self.opening(photo)
+            rest = inputs["input_ids"].new_tensor([self.token_ids(with_schema(prompt, schema)) + closing])
             more = {"input_ids": rest, "attention_mask": torch.ones_like(rest)}
             more |= {key: torch.zeros_like(rest) for key in inputs if key.endswith("token_type_ids")}
             inputs |= {key: torch.cat([inputs[key], tail], 1) for key, tail in more.items()}
@@ -123,7 +123,7 @@ class LocalAnswerer:
             raise UnusableReply("cut off")
         return validated(self.processor.tokenizer.decode(reply, skip_special_tokens=True), schema)
 
-    def _opening(self, photo: Photo) -> tuple[dict[str, Any], list[int]]:
+    def opening(self, photo: Photo) -> tuple[dict[str, Any], list[int]]:
         """The model's inputs up to the question, and the tokens that follow a question."""
         model, tokenizer = self.model, self.processor.tokenizer
         turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _SLOT}]}
@@ -140,17 +140,19 @@ class LocalAnswerer:
         )
         return dict(inputs.to(model.device, model.dtype)), tokenizer.encode(after, add_special_tokens=False)
 
-    def _words(self, text: str) -> list[int]:
+    def token_ids(self, text: str) -> list[int]:
         """A typed "<image>" stays text."""
         text = text.encode(errors="replace").decode()
         return self.processor.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
 
     def _starts(self, word: str) -> list[int]:
         """The first tokens of the ways to write a word."""
-        return sorted({self._words(space + form)[0] for space in ("", " ") for form in (word, word.title())})
+        return sorted(
+            {self.token_ids(space + form)[0] for space in ("", " ") for form in (word, word.title())}
+        )
 
     @property
-    def _answers(self) -> list[list[int]]:
+    def answer_tokens(self) -> list[list[int]]:
         """The tokens of yes and of no, which an adapter is trained to tell apart."""
         return [self._starts(word) for word in _YES_NO]
 
@@ -174,7 +176,7 @@ def _families() -> Any:
     return modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 
-def _fast_bfloat16(device: str) -> bool:
+def fast_bfloat16(device: str) -> bool:
     import torch
 
     if device.startswith("cuda"):

@@ -5,7 +5,7 @@ import json
 import torch
 from torch import Tensor, nn
 
-from devoid.detection.verification import MARGIN, widened
+from devoid.detection.verification import MARGIN, text_question, widened
 from devoid.media import read_photo
 from devoid.models.answering import YES_OR_NO
 from devoid.models.checkpoint import Checkpoint
@@ -36,16 +36,16 @@ class VerifierTask(Task):
         """The log-odds of yes for each text, on the captioned box. The picture is encoded once."""
         answerer, photo = self.answerer, read_photo(example.file)
         box = example.boxes[0] * ([photo.width, photo.height] * 2)
-        opening, closing = answerer._opening(photo.crop(widened(box, MARGIN)))
+        opening, closing = answerer.opening(photo.crop(widened(box, MARGIN)))
         seen = self.model(**opening, use_cache=True, logits_to_keep=1).past_key_values
         seen.batch_repeat_interleave(len(example.texts))
-        questions = [f'Does this fit the description "{text}"?{YES_OR_NO}' for text in example.texts]
-        rows = [torch.tensor(answerer._words(question) + closing) for question in questions]
+        questions = [text_question(text) + YES_OR_NO for text in example.texts]
+        rows = [torch.tensor(answerer.token_ids(question) + closing) for question in questions]
         ids = nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self.model.device)
         hidden = self.model.base_model(input_ids=ids, cache=seen)[0]
         last = hidden[range(len(rows)), [len(row) - 1 for row in rows]].float()
         head = self.model.get_output_embeddings().weight
-        yes, no = ((last[:, None] * head[tokens]).sum(2).logsumexp(1) for tokens in answerer._answers)
+        yes, no = ((last[:, None] * head[tokens]).sum(2).logsumexp(1) for tokens in answerer.answer_tokens)
         return yes - no
 
 

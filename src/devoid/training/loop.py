@@ -41,13 +41,13 @@ class History:
 def accelerator() -> Any:
     """The launcher's choice of devices and precision. Without one, bfloat16 where the hardware has it."""
     accelerate = require("accelerate", "train")
-    from devoid.models.local_answerer import _fast_bfloat16
+    from devoid.models.local_answerer import fast_bfloat16
 
     # Unless told that it is on the CPU, each of a launcher's processes there would think itself alone.
     device = (
         "cpu" if accelerate.utils.parse_flag_from_env("ACCELERATE_USE_CPU") else runtime.device() or "cpu"
     )
-    own = "bf16" if _fast_bfloat16(device) and not runtime.exact() else "no"
+    own = "bf16" if fast_bfloat16(device) and not runtime.exact() else "no"
     precision = os.environ.get("ACCELERATE_MIXED_PRECISION", own)
     return accelerate.Accelerator(cpu=device == "cpu", mixed_precision=precision)
 
