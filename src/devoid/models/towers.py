@@ -46,6 +46,11 @@ def load_pretrained(kind: Any, checkpoint: Checkpoint, **options: Any) -> Any:
         return kind.from_pretrained(
             checkpoint.path, local_files_only=True, trust_remote_code=False, **options
         )
+    except ImportError as error:
+        raise ImportError(
+            f"model {checkpoint.name!r} needs more packages: "
+            "run `pip install '.[vlm]'` in devoid's source folder"
+        ) from error
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(f"model {checkpoint.name!r} does not load: {cause}") from error
