@@ -1,7 +1,7 @@
 """Time and memory of large libraries: python benchmarks/scale.py FOLDER SCRATCH SIZE...
 
-The index in SCRATCH grows to each size in turn, from perturbed copies of FOLDER's real evidence. It takes
-48 kB a photo, and is kept for later runs.
+A size is 10000, 100000 or 1000000. The index in SCRATCH grows to the largest, from perturbed copies of
+FOLDER's real evidence, and the smaller libraries are its subfolders. It takes 48 kB a photo, and is kept.
 """
 
 import os
@@ -28,6 +28,10 @@ _NOISE = 0.25  # of a vector's length, so that a copy's cosine with its source i
 _MOST_FILES = 100_000  # beyond this the photos have rows but no files
 
 
+def folder_of(scratch: Path, size: int) -> Path:
+    return scratch.joinpath(*(str(limit) for limit in (1_000_000, 100_000, 10_000) if size <= limit))
+
+
 def grow(source: Path, scratch: Path, size: int) -> None:
     real = devoid.Library(source)
     real.update()
@@ -35,8 +39,7 @@ def grow(source: Path, scratch: Path, size: int) -> None:
     with real.store.open() as db:
         query = "SELECT records FROM regions WHERE photo = ? AND detector = ?"
         blobs = [db.execute(query, [photo, held.detector]).fetchone()[0] for photo in held.ids.tolist()]
-    whole, folder = held.vectors(), scratch / "photos"
-    folder.mkdir(parents=True, exist_ok=True)
+    whole = held.vectors()
     index = store.Store(scratch)
     with index.open() as db:
         ids = model_ids(db, real.observer, fast=False)
@@ -51,12 +54,13 @@ def grow(source: Path, scratch: Path, size: int) -> None:
                 noise = random.standard_normal(low.shape, np.float32) * (_NOISE / low.shape[1] ** 0.5)
                 for end in ("low", "high"):
                     records[field][end] = (records[field][end] + (127 * noise).round()).clip(-127, 127)
+            folder = folder_of(scratch, start + 1)
             vectors = unit(whole[sources] + noise)
             with store.changing(db):
                 for row, number in enumerate(range(start, start + 1000)):
                     path, stat = folder / f"{start:07}" / f"{number:07}.jpg", (0, 0)
                     if number < _MOST_FILES:
-                        path.parent.mkdir(exist_ok=True)
+                        path.parent.mkdir(parents=True, exist_ok=True)
                         path.write_bytes(b"-")
                         stat = 1, path.stat().st_mtime_ns
                     evidence = {"vectors": pack_whole(vectors[row]), "regions": records[row].tobytes()}
@@ -100,10 +104,9 @@ if __name__ == "__main__":
         measure(Path(sys.argv[1]))
     elif len(sys.argv) < 4:
         sys.exit(__doc__)
-    for wanted in sys.argv[3:]:
-        place = Path(sys.argv[2]).resolve()
-        grow(Path(sys.argv[1]), place, int(wanted))
-        # A process of its own, so that its peak memory is the query's.
-        subprocess.run(
-            [sys.executable, __file__, place / "photos"], env=os.environ | {"DEVOID_INDEX_DIR": str(place)}
-        )
+    else:
+        place, sizes = Path(sys.argv[2]).resolve(), [int(size) for size in sys.argv[3:]]
+        grow(Path(sys.argv[1]), place, max(sizes))
+        for size in sizes:  # each in a process of its own, so that its peak memory is the queries'
+            command = [sys.executable, __file__, folder_of(place, size)]
+            subprocess.run(command, env=os.environ | {"DEVOID_INDEX_DIR": str(place)})

@@ -46,7 +46,7 @@ def open_answerer(
     if url is not None:
         from devoid.models.endpoint import Endpoint
 
-        return Endpoint(url, model and str(model), key_env)
+        return Endpoint(url, str(model) if model else None, key_env)
     if key_env:
         raise ModelError("a key is only for an endpoint; name its URL too")
     from devoid.models.local_answerer import LocalAnswerer
