@@ -1,6 +1,7 @@
 """Time devoid beside its baselines: python benchmarks/speed.py FOLDER [PART...]
 
-FOLDER holds at least 300 JPEG photos. Parts: command, others, first-run, index, fast, large and detect.
+FOLDER holds at least 300 JPEG photos. Parts: command, others, first-run, index, fast, large, detect,
+precision.
 """
 
 import os
@@ -212,8 +213,33 @@ def others(photos: list[Path], scratch: Path) -> None:
     print(f"devoid index, one minute of 720p video: {took:.1f} s")
 
 
+def precision(photos: list[Path], scratch: Path) -> None:
+    """Scores of 60 photos for a dozen queries, against float32's, with and without newer instructions."""
+    folder, texts = (
+        copied(photos[:60], scratch),
+        [*THINGS[:6], "man", "woman", "tree", "sign", "shoe", "window"],
+    )
+    program = (
+        "import sys, devoid, numpy; library = devoid.Library(sys.argv[1]); library.update(); "
+        "numpy.save(sys.argv[2], library.score(sys.argv[3:], prior=0.5))"
+    )
+    settings = {
+        "float32": {"DEVOID_PRECISION": "float32"},
+        "default": {},
+        "AVX2": {"ONEDNN_MAX_CPU_ISA": "AVX2"},
+    }
+    for name, variables in settings.items():
+        run("-c", program, folder, scratch / name, *texts, DEVOID_INDEX_DIR=str(scratch / name), **variables)
+        ours, exact = (np.exp(np.load(scratch / f"{each}.npy")) for each in (name, "float32"))
+        print(
+            f"{name}: probabilities differ by {np.abs(ours - exact).mean():.3f} on average, "
+            f"and {((ours > 0.5) == (exact > 0.5)).mean():.1%} fall on the same side of one half"
+        )
+
+
 PARTS = {
-    part.__name__.replace("_", "-"): part for part in (command, others, first_run, index, fast, large, detect)
+    part.__name__.replace("_", "-"): part
+    for part in (command, others, first_run, index, fast, large, detect, precision)
 }
 
 if __name__ == "__main__":

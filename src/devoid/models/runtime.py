@@ -62,6 +62,11 @@ def exact() -> bool:
     return precision == "float32"
 
 
+def _instruction_limit() -> str:
+    """oneDNN's switch for newer instructions, which changes what arithmetic is safe."""
+    return (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or "").lower()
+
+
 def device() -> str | None:
     """The torch device for photos, or None for the compiled CPU runtime."""
     if chosen := os.environ.get("DEVOID_DEVICE"):
@@ -76,8 +81,7 @@ def device() -> str | None:
 
 def export_folder(checkpoint: Checkpoint) -> Path:
     """The folder of a checkpoint's graphs, exported now if this is its first use."""
-    # oneDNN's limit on instructions changes which arithmetic is safe.
-    variant = "float32" if exact() else os.environ.get("ONEDNN_MAX_CPU_ISA", "fast").lower()
+    variant = "float32" if exact() else _instruction_limit() or "fast"
     features = getattr(np, "_core")._multiarray_umath.__cpu_features__  # noqa: B009
     processor = zlib.crc32(repr(features).encode())  # a home folder may be shared between machines
     name = f"{checkpoint.build}-{processor:08x}-{variant}-v{EXPORT_VERSION}"
@@ -115,7 +119,7 @@ def compiled(graph: Path) -> Run:
     """A graph that threads may call at once, each on one core: results never depend on a batch."""
     settings: dict[str, Any] = {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores()}
     settings |= {"ENABLE_CPU_PINNING": False, "CACHE_DIR": str(graph.parent / "compiled")}
-    if exact():
+    if exact() or _instruction_limit():  # OpenVINO overlooks the limit, and would still choose bfloat16
         settings["INFERENCE_PRECISION_HINT"] = "f32"
     with _COMPILING:
         model = openvino().Core().compile_model(graph, "CPU", settings)
