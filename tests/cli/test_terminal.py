@@ -141,7 +141,7 @@ def test_a_closed_pipe_ends_quietly_and_nothing_heavy_is_loaded(library, samples
 @pytest.mark.parametrize(
     ("words", "offer"),
     [
-        ("search cat --sh", "plain,--sheet"),
+        ("search cat --she", "plain,--sheet"),
         ("search -cat ph", "dir,ph"),
         ("detect cat a.jpg --format y", "plain,yolo"),
     ],

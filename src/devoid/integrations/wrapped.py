@@ -53,8 +53,8 @@ class Wrapped:
             except ModelError:
                 return Calibration()
         saved = [*sorted(calibration_path("any").parent.glob("*.json")), *SHIPPED.glob("*.json")]
-        fitted = (numbers for numbers in map(Calibration.read, saved) if numbers.model)
-        return next((numbers for numbers in fitted if numbers.model == self._name), Calibration())
+        keys = (path.stem for path in saved if self._name and Calibration.read(path).model == self._name)
+        return next(map(load_calibration, keys), Calibration())
 
     def _parts(self, text: str) -> list[str]:
         if len(text) < 2 or self._fits(text):
