@@ -1,6 +1,6 @@
 """How far `Library.detect` agrees with `Detector`: python benchmarks/agreement.py FOLDER TEXT...
 
-It compares their default boxes on the first 60 photos, apart for photos with more than five boxes.
+It compares their default boxes on the first 60 photos, apart for crowds: more than five boxes, sure or not.
 """
 
 import sys
@@ -20,7 +20,7 @@ if __name__ == "__main__":
     stored = [library.detect(text, paths=paths) for text in texts]
     counts = np.zeros((2, 4), int)  # by crowding: photos, boxes of Detector, of the index, of both
     for path, found in zip(paths, in_parallel(lambda path: detector.detect(path, texts), paths), strict=True):
-        row = counts[int(len(found) > 5)]
+        row = counts[int(len(found) + len(found.unsure) > 5)]
         row[0] += 1
         for number, by_path in enumerate(stored):
             ours, theirs = found[found.class_id == number].xyxy, by_path.get(path, devoid.Detections()).xyxy

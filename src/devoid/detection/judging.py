@@ -57,6 +57,8 @@ class Judgement:
     ) -> Detections:
         """One photo's boxes. By default a box needs a likely subject that probably meets the conditions."""
         there, fit = np.exp(self.found.log_p[photo]), self.fit[photo]
+        # A doubtful shape beside a clear subject lacks everything, so it is left unsure.
+        least = max(numbers.threshold, there.max() / 2 if self.odds else 0)
         shown = {self.subject.noun: there}
         shown |= {named(condition): sigmoid(z[photo]) for condition, z in self.odds.items()}
         every = Detections(
@@ -66,7 +68,7 @@ class Judgement:
             tuple(dict(zip(shown, row, strict=True)) for row in np.transpose(list(shown.values())).tolist()),
             (text,),
             size,
-            accepted=(there >= numbers.threshold) & (fit > 1 - UNDECIDED),
+            accepted=(there >= least) & (fit > 1 - UNDECIDED),
         )
         real = there > 1e-3  # the rest repeat a better box, or are nothing
         kept = every.accepted if threshold is None else every.confidence >= threshold

@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -112,6 +113,8 @@ def openvino() -> Any:
             sys.modules[name] = None  # type: ignore[assignment]
             stack.callback(sys.modules.pop, name)
         import openvino
+    # The host program may still want it.
+    vars(openvino).setdefault("convert_model", lambda *a, **k: import_module(name).convert_model(*a, **k))
     return openvino
 
 
