@@ -8,8 +8,8 @@ import sys
 import numpy as np
 
 import devoid
-from devoid.models.runtime import in_parallel
 from devoid.scoring.geometry import iou
+from devoid.system import in_parallel
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:

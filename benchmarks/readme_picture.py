@@ -20,8 +20,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import devoid
-from devoid.web.indexer import Indexer
-from devoid.web.server import Server
+from devoid.web import Indexer, Server
 
 QUERY = "a person without a camera"
 TARGET = Path(__file__).parents[1] / "docs" / "plain-and-logic.jpg"

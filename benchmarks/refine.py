@@ -8,8 +8,8 @@ import sys
 import numpy as np
 
 import devoid
-from devoid.evaluation.annotations import read_annotations
-from devoid.evaluation.tables import read_table
+from devoid.datasets.annotations import read_annotations
+from devoid.datasets.tables import read_table
 
 if __name__ == "__main__":
     if len(sys.argv) != 4:

@@ -14,9 +14,9 @@ import numpy as np
 from speed import THINGS, median, seconds
 
 import devoid
-from devoid.library import store
-from devoid.library.indexing import model_ids
-from devoid.library.packing import pack_whole, records_of
+from devoid.encoding import RECIPE
+from devoid.index import Record, Store
+from devoid.index.packing import pack_whole, records_of
 from devoid.models import unit
 
 QUERIES = (
@@ -35,28 +35,25 @@ def folder_of(scratch: Path, size: int) -> Path:
 def grow(source: Path, scratch: Path, size: int) -> None:
     real = devoid.Library(source)
     real.update()
-    held = real.snapshot()
-    with real.store.open() as db:
-        query = "SELECT records FROM regions WHERE photo = ? AND detector = ?"
-        blobs = [db.execute(query, [photo, held.detector]).fetchone()[0] for photo in held.ids.tolist()]
-    whole = held.vectors()
-    index = store.Store(scratch)
-    with index.open() as db:
-        ids = model_ids(db, real.observer, fast=False)
+    snapshot = real.snapshot()
+    blobs = [record.regions for record in snapshot.records(np.arange(len(snapshot)))]
+    whole = snapshot.vectors()
+    with Store(scratch).open() as tables:
+        db, ids = tables.db, tables.add_models(real.models, fast=False)
         db.execute("PRAGMA synchronous = OFF")
         db.execute("PRAGMA journal_mode = OFF")
         for start in range(db.execute("SELECT count(*) FROM files").fetchone()[0], size, 1000):
             random = np.random.default_rng(start)
             sources = random.integers(len(blobs), size=1000)
-            records = records_of([blobs[row] for row in sources]).copy()
-            for field in ("vectors", "views"):  # a photo's views move with its whole vector
+            records = records_of([blobs[row] for row in sources], RECIPE).copy()
+            for field in ("vectors", "rois"):  # a photo's regions move with its whole vector
                 low = records[field]["low"]
                 noise = random.standard_normal(low.shape, np.float32) * (_NOISE / low.shape[1] ** 0.5)
                 for end in ("low", "high"):
                     records[field][end] = (records[field][end] + (127 * noise).round()).clip(-127, 127)
             folder = folder_of(scratch, start + 1)
             vectors = unit(whole[sources] + noise)
-            with store.changing(db):
+            with tables.changing():
                 for row, number in enumerate(range(start, start + 1000)):
                     path, stat = folder / f"{start:07}" / f"{number:07}.jpg", (0, 0)
                     if number < _MOST_FILES:
@@ -64,8 +61,10 @@ def grow(source: Path, scratch: Path, size: int) -> None:
                         path.write_bytes(b"-")
                         stat = 1, path.stat().st_mtime_ns
                     evidence = {"vectors": pack_whole(vectors[row]), "regions": records[row].tobytes()}
-                    record = store.Record(bytes(path), *stat, number.to_bytes(16), None, 640, 480, **evidence)
-                    store.save(db, record, *ids)
+                    record = Record(
+                        bytes(path), *stat, number.to_bytes(16), None, 640, 480, **evidence, recipe=RECIPE
+                    )
+                    tables.save(record, ids)
         db.execute("PRAGMA journal_mode = WAL")
 
 

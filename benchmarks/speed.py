@@ -21,7 +21,7 @@ from PIL import Image
 import devoid
 from devoid.models import PHOTO_MODEL, REGION_MODEL
 from devoid.models.checkpoint import locate
-from devoid.models.runtime import cores
+from devoid.system import cores
 
 THINGS = "kettle ladder violin lantern cactus tractor pillow barrel trumpet hammock statue fountain".split()  # noqa: SIM905
 

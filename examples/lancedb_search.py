@@ -6,6 +6,7 @@ python examples/lancedb_search.py ~/Pictures "a street with no cars"
 
 import sys
 import tempfile
+from pathlib import Path
 
 import lancedb
 
@@ -16,10 +17,11 @@ SHORTLIST = 100
 
 def build_table(folder, database):
     """Stands in for the table that you have: a path and a SigLIP 2 vector for each photo."""
-    library = devoid.Library(folder)
-    library.update(fast=True)
-    held = library.snapshot()
-    rows = [{"path": str(path), "vector": v} for path, v in zip(held.paths, held.vectors(), strict=True)]
+    paths = sorted(
+        path for path in Path(folder).rglob("*") if path.suffix.lower() in (".jpg", ".jpeg", ".png")
+    )
+    vectors = devoid.Encoder().encode_images(paths)
+    rows = [{"path": str(path), "vector": vector} for path, vector in zip(paths, vectors, strict=True)]
     return lancedb.connect(database).create_table("photos", rows)
 
 

@@ -8,7 +8,9 @@ from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
+import av
 import pytest
+from PIL import Image
 
 import devoid
 
@@ -46,7 +48,7 @@ def _indexed(samples, tmp_path_factory):
         patch.setenv("DEVOID_INDEX_DIR", str(folder))
         library = devoid.Library(samples)
         library.update()
-    return folder, library.observer
+    return folder, library.models
 
 
 @pytest.fixture
@@ -56,7 +58,7 @@ def open_library(_indexed, index_dir):
 
     def open_(folder, **options):
         library = devoid.Library(folder, **options)
-        library.observer = _indexed[1]
+        library.models = _indexed[1]
         return library
 
     return open_
@@ -77,3 +79,19 @@ def run():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run_
+
+
+@pytest.fixture
+def clip(samples, tmp_path):
+    """Writes a video that shows each of some samples for a second."""
+
+    def clip_(*names):
+        with av.open(tmp_path / "clip.mp4", "w") as video:
+            stream = video.add_stream("mpeg4", rate=1, width=448, height=320, bit_rate=2_000_000)
+            for name in names:
+                still = Image.open(samples / name).convert("RGB").resize((448, 320))
+                video.mux(stream.encode(av.VideoFrame.from_image(still)))
+            video.mux(stream.encode())
+        return tmp_path / "clip.mp4"
+
+    return clip_

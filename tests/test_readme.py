@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -24,7 +25,8 @@ def test_the_first_command_finds_the_astronaut(library, run):
 @pytest.mark.parametrize("line", re.findall(r"^devoid (\w+ \".*)", README, re.M))
 def test_the_commands_run(here, run, line):
     done = run(*shlex.split(line))
-    assert done.returncode in (0, 1), done.stderr
+    assert done.returncode == (1 if "No photo matches" in done.stderr else 0), done.stderr
+    assert done.stdout or done.returncode or Path(line.split()[-1]).exists()
     assert "Traceback" not in done.stderr
 
 
@@ -43,3 +45,10 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert heading in {re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles}
+
+
+def test_the_command_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs" / "generate_commands.py"))
+    assert generator["PAGE"].read_text(encoding="utf-8") == generator["reference"](), (
+        "run docs/generate_commands.py"
+    )

@@ -15,19 +15,26 @@ os.environ.update(
 if TYPE_CHECKING:
     from devoid.detection import Detections, Detector
     from devoid.integrations import Encoder
-    from devoid.library import Library
+    from devoid.library import Library, judge
     from devoid.query import Query, parse
+    from devoid.scoring import Answer
 
-__all__ = ["Detections", "Detector", "Encoder", "Library", "Query", "parse"]
+__all__ = ["Answer", "Detections", "Detector", "Encoder", "Library", "Query", "judge", "parse"]
 
 _ROOMS = {
+    "Answer": "scoring",
     "Detections": "detection",
     "Detector": "detection",
     "Encoder": "integrations",
     "Library": "library",
     "Query": "query",
+    "judge": "library",
     "parse": "query",
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

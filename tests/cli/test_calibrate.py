@@ -3,8 +3,9 @@ import json
 import pytest
 from PIL import Image
 
-from devoid.detection.observer import calibration_path
+from devoid.encoding.calibrations import load, saved_path
 from devoid.scoring import Calibration
+from devoid.system import write_atomically
 
 BOXES = {  # x, y, width, height, as shares of the photo
     "chelsea.png": ("cat", [0.0, 0.0, 0.9, 1.0], "a striped cat"),
@@ -33,14 +34,25 @@ def labels(samples, tmp_path):
 
 def test_a_fit_is_saved_and_used(labels, open_library, run):
     library = open_library(labels.parent / "photos")
-    done = run("calibrate", labels, "--images", library.folder.path, "--captions", labels)
+    done = run("calibrate", labels, "--images", library.path, "--captions", labels)
     assert done.returncode == 0, done.stderr
-    saved = Calibration.read(calibration_path(library.observer.photos.key))
+    saved = Calibration.read(saved_path(library.models.photos.key, library.models.regions.key))
     assert saved.fitted
-    assert library.observer.calibration().region == saved.region
+    assert library.models.calibration() == saved
     assert {match.path.stem for match in library.search("a cat")} == {str(n) for n in range(0, 21, 3)}
 
-    threshold = ["calibrate", labels, "--images", library.folder.path, "--concept", "cats=cat", "--miss-rate"]
+    threshold = ["calibrate", labels, "--images", library.path, "--concept", "cats=cat", "--miss-rate"]
     assert "needs 100" in run(*threshold, "0.01").stderr
     assert "keeps 100%" in run(*threshold, "0.2").stdout
-    assert 0 < library.observer.calibration().thresholds["cats"] <= 0.5
+    assert 0 < library.models.calibration().thresholds["cats"] <= 0.5
+    refitted = run("calibrate", labels, "--images", library.path, "--only", "things")
+    assert refitted.returncode == 0 and "cats" in library.models.calibration().thresholds
+
+
+def test_each_pair_of_models_keeps_its_own_calibration(library):
+    key, shipped = library.models.photos.key, library.models.calibration()
+    other = Calibration(detector="other", fitted=True, search_strength=0.123)
+    write_atomically(saved_path(key, "other"), other.dumps().encode())
+    assert library.models.calibration() == library.models.calibration(regions=False) == shipped
+    assert load(key, "other").search_strength == 0.123
+    assert not load(key, "a third").fitted

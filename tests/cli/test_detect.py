@@ -12,28 +12,30 @@ from PIL import Image
 
 from devoid.cli import devoid
 from devoid.cli.detecting import make_detector
-from devoid.detection import Detections
+from devoid.detection import Detections, Detector
 from devoid.media import read_photo
+from devoid.scoring import Reason, Reasons
 
 
-class ByBrightness:
+class ByBrightness(Detector):
     """Boxes a bright photo, and is unsure of a grey one."""
 
-    def detect(self, photo, queries, threshold):
-        def boxes(count, **more):
+    def _as_typed(self, photo, queries, threshold):
+        def boxes(query, count, **more):
             arrays = np.float32([[8, 8, 40, 30]] * count).reshape(-1, 4), np.float32([0.9] * count)
-            texts, size = tuple(query.text for query in queries), (photo.width, photo.height)
-            classes = np.full(count, len(queries) - 1)
-            return Detections(*arrays, classes, ({"man": 0.9},) * count, texts, size, **more)
+            reasons, size = (Reasons([Reason("man", None, True, 0.9)]),) * count, (photo.width, photo.height)
+            return Detections(*arrays, np.zeros(count, int), reasons, (query.typed,), size, **more)
 
         level = photo.pixels.mean()
-        return boxes(int(level > 200), unsure=boxes(int(50 < level < 200)))
+        for query in queries:
+            last = query is queries[-1]
+            yield boxes(query, int(last and level > 200), unsure=boxes(query, int(last and 50 < level < 200)))
 
 
 @pytest.fixture
 def detect(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("devoid.cli.detect.make_detector", lambda **_: ByBrightness())
+    monkeypatch.setattr("devoid.cli.detect.make_detector", lambda **_: ByBrightness("plain"))
     return lambda *args: CliRunner().invoke(
         devoid, ["detect", "man without a hat", *args], catch_exceptions=False
     )

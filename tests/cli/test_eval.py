@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from devoid.cli import eval_choice, eval_options, eval_texts
+from devoid.cli import eval_choice, eval_options
 from devoid.cli.eval import command
 from devoid.detection import Detector
 
@@ -22,7 +22,7 @@ def evaluate(open_library, library, monkeypatch):
     """Runs in this process, so that the models load once. Gives each score by method, subset and metric."""
     for module in (eval_options, eval_choice):
         monkeypatch.setattr(module, "Library", lambda folder, *_: open_library(folder))
-    monkeypatch.setattr(eval_texts, "Observer", lambda _: library.observer)
+    monkeypatch.setattr("devoid.evaluation.embeddings.ModelPair", lambda _: library.models)
 
     def evaluate_(*args, as_json=True):
         result = CliRunner().invoke(command, [*map(str, args), *["--json"] * as_json], catch_exceptions=False)
@@ -55,7 +55,7 @@ def test_choice(evaluate, samples, tmp_path):
 
 
 def test_sweep_and_anchors_agree_with_the_methods(evaluate, library, samples, tmp_path):
-    file, strength = questions(tmp_path / "q.csv"), library.observer.calibration(False).choice_strength
+    file, strength = questions(tmp_path / "q.csv"), library.models.calibration(False).choice_strength
     correct = evaluate("choice", file, samples, "--method", "correct")["correct", "all", "accuracy"]
     got = evaluate(
         "sweep", file, samples, "--strength", 0, "--strength", strength, "--figure", tmp_path / "s.svg"

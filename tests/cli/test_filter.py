@@ -71,6 +71,42 @@ def test_changed_files_are_judged_again_and_queries_never_mix(sift, name):
     assert sorted(path.name for path in Path().iterdir()) == ["photos", name]
 
 
+@pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl"])
+def test_a_correction_stands_until_the_photo_changes(sift, name):
+    def correct():
+        lines = Path(name).read_text().splitlines()
+        edited = [line.replace("keep", "drop", 1) if "rocket" in line else line for line in lines]
+        Path(name).write_text("\n".join(edited))
+
+    sift("no cats", "photos", "--out", name)
+    correct()
+    for _ in range(2):
+        sift("no cats", "photos", "--out", name)
+        assert dict(verdicts(name))["rocket.jpg"] == "drop"
+    Path("photos/coffee.png").replace("photos/rocket.jpg")
+    sift("no cats", "photos", "--out", name)
+    assert dict(verdicts(name))["rocket.jpg"] == "keep"
+    assert "coffee.png" not in dict(verdicts(name))
+
+
+def test_rows_of_version_1_are_read_and_kept_beside_the_new_ones(sift):
+    rows = [f"{Path('photos/rocket.jpg').absolute()},drop", "/elsewhere/a.jpg,keep"]
+    header = "path,verdict,score,p_cats,problem,query,stamp\n"
+    Path("rows.csv").write_text(old := header + "".join(f"{row},-1,0.1,,no cats,v1-0a\n" for row in rows))
+    for _ in range(2):
+        sift("no cats", "photos", "--out", "rows.csv")
+    assert {("rocket.jpg", "keep"), ("a.jpg", "keep")} <= set(verdicts("rows.csv"))
+    assert [path.read_text() for path in Path().glob("rows.v1*")] == [old]
+
+
+@pytest.mark.parametrize("content", ['{"path": "a", "note": 1}', "my notes"])
+def test_another_file_is_left_alone(sift, content):
+    Path("rows.jsonl").write_text(content)
+    with pytest.raises(ValueError, match="choose another file"):
+        sift("no cats", "photos", "--out", "rows.jsonl")
+    assert Path("rows.jsonl").read_text() == content
+
+
 def test_a_folder_without_photos(sift):
     Path("empty").mkdir()
     Path("empty/notes.txt").touch()

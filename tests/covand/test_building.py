@@ -9,8 +9,8 @@ from PIL import Image
 
 from devoid import covand
 from devoid.covand.building import NOT_REACHED
-from devoid.covand.prompting import ATTEMPTS, estimate
-from devoid.evaluation.annotations import read_annotations
+from devoid.covand.endpoint_labeller import ATTEMPTS, estimate
+from devoid.datasets.annotations import read_annotations
 from devoid.models.endpoint import Endpoint, Usage
 from tests.covand.conftest import DRAFT, labeller
 from tests.mock_endpoint import Raw, completion

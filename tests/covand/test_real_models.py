@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from devoid import covand, parse
-from devoid.covand import prompting
+from devoid.covand import endpoint_labeller
 from devoid.detection.verification import Verifier
 from devoid.media import read_photo
 from devoid.models.endpoint import SURE
@@ -93,7 +93,9 @@ def test_a_real_server(plan, samples, tmp_path, monkeypatch, served):
     odds = verifier.judge(photo, [[20, 10, 370, 510]], parse("a woman not smiling, with no beard").instance)
     assert {c.target: z.tolist() for c, z in odds.items()} == {"smiling": [SURE], "beard": [-SURE]}
 
-    monkeypatch.setattr(prompting, "_LIMIT", 12)  # this model cannot write the JSON, however long it tries
+    monkeypatch.setattr(
+        endpoint_labeller, "_LIMIT", 12
+    )  # this model cannot write the JSON, however long it tries
     report = covand.build(plan, tmp_path / "out", verifier.answerer)
     assert report.dropped in ({"cut off": 1}, {"bad JSON": 1})
     assert verifier.answerer.usage.requests == 3

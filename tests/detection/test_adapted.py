@@ -10,7 +10,7 @@ from devoid.media import read_photo
 from devoid.models import PHOTO_MODEL, REGION_MODEL, ModelError, RegionEncoder
 from devoid.models.adapters import Adapter, AdapterConfig, targets_of
 from devoid.models.checkpoint import locate
-from devoid.models.merged import TextTower
+from devoid.models.merged_towers import TextTower
 
 
 def words(text, spans):

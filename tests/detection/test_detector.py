@@ -4,15 +4,15 @@ import tiny
 from PIL import Image
 
 import devoid
-from devoid.detection.tiling import tiles
-from devoid.query import QueryError
-from devoid.scoring.instances import conditions_of
+from devoid.detection import Verifier, label
+from devoid.encoding.tiling import tiles
+from devoid.query import QueryError, leaves
 
 
 @pytest.fixture
 def detector(library):
     found = devoid.Detector()
-    found.observer = library.observer
+    found.models = library.models
     return found
 
 
@@ -48,6 +48,18 @@ def test_boxes_are_in_the_upright_photo(detector, samples, tmp_path):
     )
 
 
+def test_a_label_says_what_is_true_of_the_box(detector, samples):
+    (reasons,) = detector.detect(samples / "camera.png", "man without a hat").reasons
+    assert label(reasons.details[1]) == f"no hat {1 - reasons['hat']:.2f}"
+
+
+def test_a_video_gives_each_frames_boxes(detector, clip):
+    found = detector.detect(clip("coffee.png", "coffee.png", "rocket.jpg", "chelsea.png"), ["cat", "cup"])
+    assert set(zip(found.class_id.tolist(), found.times.tolist(), strict=True)) == {(1, 0), (1, 1), (0, 3)}
+    assert found.time == found.times[0]
+    assert set(found.at(3).class_id) == {0}
+
+
 def test_a_blank_picture_has_no_box(detector):
     found = detector.detect(np.full((300, 400, 3), 255, np.uint8), ["person without a hat", "cat"])
     assert found.xyxy.shape == (0, 4)
@@ -80,7 +92,7 @@ def test_a_grounder_serves_both_methods(library, samples, tmp_path):
     folder = tiny.grounding_dino(tmp_path)
     for method in ("plain", "logic"):
         detector = devoid.Detector(method, detector=folder)
-        detector.observer.photos = library.observer.photos
+        detector.models.photos = library.models.photos
         found = detector.detect(samples / "camera.png", ["man without a hat", "red cup"], threshold=0.0)
         assert set(found.class_id.tolist()) == {0, 1}
         assert ((found.xyxy >= 0) & (found.xyxy <= 512)).all()
@@ -89,9 +101,8 @@ def test_a_grounder_serves_both_methods(library, samples, tmp_path):
 def test_a_grounders_targets_are_bound_to_its_subjects(detector, samples):
     class Known:
         def ground(self, photo, phrase):
-            boxes = {"man": [[0.1, 0.2, 0.3, 0.9], [0.6, 0.2, 0.8, 0.9]], "hat": [[0.15, 0.19, 0.25, 0.3]]}[
-                phrase
-            ]
+            men, hats = [[0.1, 0.2, 0.3, 0.9], [0.6, 0.2, 0.8, 0.9]], [[0.15, 0.19, 0.25, 0.3]]
+            boxes = {"man": men, "hat": hats}[phrase]
             return np.array(boxes), np.full(len(boxes), 4.0)
 
     detector._grounder = Known()
@@ -101,9 +112,9 @@ def test_a_grounders_targets_are_bound_to_its_subjects(detector, samples):
 
 @pytest.mark.parametrize(("answer", "boxes"), [(9.0, 0), (np.nan, 1)])
 def test_a_verifier_can_overrule_but_silence_changes_nothing(detector, samples, answer, boxes):
-    class Sure:
+    class Sure(Verifier):
         def judge(self, photo, xyxy, subject):
-            return {condition: np.full(len(xyxy), answer) for condition in conditions_of(subject)}
+            return {condition: np.full(len(xyxy), answer) for condition, _ in leaves(subject.conditions)}
 
-    detector.verifier = Sure()
+    detector.verifier = Sure("unused", "http://127.0.0.1:9/v1")
     assert len(detector.detect(samples / "camera.png", "man without a hat")) == boxes

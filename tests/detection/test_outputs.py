@@ -4,10 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from devoid.datasets.annotations import read_annotations
 from devoid.detection import Detections
 from devoid.detection.outputs import FORMATS, UNSURE_COLOUR, Outputs, coco, marked, yolo
-from devoid.evaluation.annotations import read_annotations
 from devoid.media import read_photo
+from devoid.scoring import Reason, Reasons
 
 TEXTS = ("man without a hat", "dog")
 PHOTO = read_photo(np.zeros((400, 600, 3), np.uint8))
@@ -16,7 +17,9 @@ PHOTO = read_photo(np.zeros((400, 600, 3), np.uint8))
 def boxes(xyxy, class_id, **more):
     count = len(xyxy)
     arrays = np.float32(xyxy).reshape(-1, 4), np.full(count, 0.9, np.float32), np.int64(class_id)
-    return Detections(*arrays, ({"man": 0.9},) * count, TEXTS, (600, 400), **more)
+    return Detections(
+        *arrays, (Reasons([Reason("man", None, True, 0.9)]),) * count, TEXTS, (600, 400), **more
+    )
 
 
 FOUND = boxes([[60, 40, 300, 240], [500, 300, 650, 400]], [0, 1], unsure=boxes([[400, 100, 450, 200]], [0]))

@@ -13,7 +13,7 @@ def listed(tmp_path):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
         status = SimpleNamespace(skipped={tmp_path / "photos" / "cut.jpg": "cut short"})
-        return SimpleNamespace(paths=paths, snapshot=lambda: paths, status=lambda: status)
+        return SimpleNamespace(paths=paths, status=lambda: status)
 
     return listed_
 

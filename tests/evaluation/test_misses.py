@@ -3,8 +3,8 @@ import json
 import numpy as np
 from click.testing import CliRunner
 
+from devoid.calibration import lettering
 from devoid.cli.eval_filter import command
-from devoid.evaluation import overlays
 
 
 def test_verdicts_by_size_and_on_drawn_copies(library, samples, tmp_path):
@@ -26,12 +26,12 @@ def test_the_fit_finds_a_planted_direction():
     random = np.random.default_rng(0)
     examples = random.normal(0, 0.1, (200, 5, 8))
     examples[:, [1, 2, 4], 3] += 0.6
-    *weights, bias = overlays.fit(examples)
+    *weights, bias = lettering.fit(examples)
     assert np.argmax(weights) == 3
     assert bias < 0 < 0.6 * weights[3] + bias
 
 
 def test_the_examples_differ_by_their_overlay_alone(samples):
-    photo, text, watermark, part, written = map(np.array, overlays._examples(0, samples / "coffee.png"))
+    photo, text, watermark, part, written = map(np.array, lettering._examples(0, samples / "coffee.png"))
     for before, after in [(photo, text), (photo, watermark), (part, written)]:
         assert 0 < (before != after).any(-1).mean() < 0.3

@@ -1,6 +1,5 @@
 import pytest
 
-from devoid.detection.observer import as_typed
 from devoid.evaluation import negex
 
 pytest.importorskip("negspacy")
@@ -11,4 +10,4 @@ def test_negex_finds_what_its_terms_cover():
     texts = ["There is a desk but no lamp.", "A desk without a lamp.", "The desk lacks a lamp.", "?"]
     queries = negex.read(texts)
     assert [query.unwanted for query in queries] == [("lamp",), ("lamp",), (), ()]
-    assert [as_typed(query) for query in queries] == texts
+    assert [query.typed for query in queries] == texts

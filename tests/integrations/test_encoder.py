@@ -34,7 +34,7 @@ def test_vectors_are_those_of_the_correct_method(encoder, library, vectors):
     assert encoded.dtype == np.float32
     np.testing.assert_allclose(np.linalg.norm(encoded, axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(encoded @ vectors.T, library.score(QUERIES, "correct"), atol=1e-5)
-    changed = np.abs(encoded - library.observer.photos.encode_texts(QUERIES)).max(1) > 0
+    changed = np.abs(encoded - library.models.photos.encode_texts(QUERIES)).max(1) > 0
     assert changed.tolist() == [False, True, True, True]
 
 
@@ -47,7 +47,7 @@ def test_shape_is_always_queries_by_width(encoder):
 def test_rerank_scores_like_a_fast_index(encoder, library, samples, tmp_path, monkeypatch):
     monkeypatch.setenv("DEVOID_INDEX_DIR", str(tmp_path))
     fast = devoid.Library(samples)
-    fast.observer = library.observer
+    fast.models = library.models
     fast.update(fast=True)
     for text, expected in zip(QUERIES, fast.score(QUERIES), strict=True):
         order, scores = encoder.rerank(text, fast.snapshot().vectors())

@@ -24,14 +24,11 @@ from PIL import Image
 import devoid
 from devoid.integrations.ray import connect, filter_folder, index_folder, load_shards
 from devoid.integrations.ray.cluster import ClusterError, Crew, _Worker
-from devoid.integrations.ray.filtering import RunWriter
 from devoid.integrations.ray.indexing import Run
 from devoid.integrations.ray.places import Place
 from devoid.integrations.ray.shards import MANIFEST, Shards
-from devoid.library import Report
-from devoid.library.filtering import Verdict
-from devoid.library.scan import scan
-from devoid.library.verdict_rows import VerdictWriter
+from devoid.library import Report, write_verdicts
+from devoid.media.scanning import scan
 
 TEXTS = ["a cat", "a person without a camera", "no rocket"]
 TWO_CORES = {"RAY_OVERRIDE_RESOURCES": '{"CPU": 2, "GPU": 0}', "DEVOID_THREADS": "1"}
@@ -67,7 +64,7 @@ def alone(photos, _indexed, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DEVOID_INDEX_DIR", str(tmp_path_factory.mktemp("alone")))
         library = devoid.Library(photos)
-    library.observer = _indexed[1]
+    library.models = _indexed[1]
     library.update()
     return library
 
@@ -134,12 +131,12 @@ def shards(killed, tmp_path):
 
 def opened(folder, alone):
     library = devoid.Library(folder)
-    library.observer = alone.observer
+    library.models = alone.models
     return library
 
 
 def names(library):
-    return [path.relative_to(library.folder.path) for path in library.paths]
+    return [path.relative_to(library.path) for path in library.paths]
 
 
 def test_a_killed_worker_loses_nothing(killed, photos, alone, monkeypatch):
@@ -167,7 +164,7 @@ def test_any_engine_reads_the_vectors(killed, alone):
     np.testing.assert_allclose([row["vector"] for row in ordered], alone.snapshot().vectors(), atol=1e-4)
     assert rows[b"caf\xe9.png"]["path"] == r"caf\xe9.png"
     assert rows[b"broken.jpg"]["vector"] is None
-    keys = alone.observer.photos.key, alone.observer.regions.key
+    keys = alone.models.photos.key, alone.models.regions.key
     assert {(row["model"], row["detector"]) for row in rows.values()} == {keys}
 
 
@@ -218,6 +215,23 @@ def test_shards_never_mix(shards, photos, samples, monkeypatch):
         load_shards(devoid.Library(photos), shards)
 
 
+def test_shards_of_version_1_load_as_outdated_evidence(shards, photos, alone, tmp_path):
+    for path in shards.glob("*.parquet"):
+        table = pq.read_table(path).drop_columns("recipe")
+        first_recipe = [
+            regions and b"".join(regions[start : start + 44422] for start in range(0, len(regions), 44682))
+            for regions in table["regions"].to_pylist()
+        ]
+        table = table.set_column(table.column_names.index("regions"), table.field("regions"), [first_recipe])
+        mark = table.schema.metadata[b"devoid"].replace(b'"version": 2', b'"version": 1')
+        pq.write_table(table.replace_schema_metadata({"devoid": mark}), path)
+    library = opened(photos, alone)
+    assert load_shards(library, shards) == library.status().outdated == PHOTOS
+    assert library.search("a cat")
+    waiting, _ = Run(photos, shards, None, None, None, False)._compare(Report())
+    assert len(waiting) == PHOTOS
+
+
 def test_damage_and_newer_formats_are_named(shards, photos):
     shard = max(shards.glob("*.parquet"), key=lambda path: path.stat().st_size)
     content = bytearray(shard.read_bytes())
@@ -225,7 +239,7 @@ def test_damage_and_newer_formats_are_named(shards, photos):
     shard.write_bytes(content)
     with pytest.raises(ValueError, match=f"{shard.name} cannot be read"):
         load_shards(devoid.Library(photos), shards)
-    (shards / MANIFEST).write_text('{"version": 2}')
+    (shards / MANIFEST).write_text('{"version": 3}')
     with pytest.raises(ValueError, match="newer devoid"):
         index_folder(photos, "local", shards)
     (shards / MANIFEST).unlink()
@@ -257,13 +271,11 @@ def test_the_filter_command_joins_a_cluster_and_resumes(cluster, shards, photos,
 
     out, address = tmp_path / "rows.jsonl", ray.get_runtime_context().gcs_address
     expected = [verdict for verdict in alone.filter("no cat") if verdict.path.parent.name != "sub"]
-    with VerdictWriter(out, devoid.parse("no cat"), photos, alone.observer) as rows:
-        rows.add(expected[0])
+    write_verdicts(expected[:1], devoid.parse("no cat"), photos, out)
     done = run(
         "filter", "no cat", photos, "--ray", address, "--shards", shards, "--out", out, "--exclude", "sub"
     )
     assert done.returncode == 0, done.stderr
-    assert "has 1 row already" in done.stderr
     found = [(Path(row["path"]), row["verdict"]) for row in map(json.loads, out.read_text().splitlines())]
     assert sorted(found) == sorted((verdict.path, verdict.verdict) for verdict in expected)
 
@@ -301,20 +313,11 @@ def test_an_object_store(cluster, samples, alone, tmp_path):
             library.score("a cat", "plain"), alone.score("a cat", "plain").max(), atol=0.02
         )
 
-        def writer():
-            return RunWriter(
-                tmp_path / "rows.csv",
-                devoid.parse("no cat"),
-                Run(source, shards, None, None, **options),
-                None,
-            )
-
-        with writer() as rows:
-            for name in ("a b+c.jpg", "x/cat.png"):
-                rows.add(Verdict(Path("bucket/in", name), "drop"))
-        place.write("x/cat.png", b"edited")
-        with writer() as rows:
-            assert rows.written == {"bucket/in/a b+c.jpg"}
+        verdicts = filter_folder("no cat", source, cluster, shards, **options)
+        assert {(str(each.path), each.verdict) for each in verdicts} == {
+            ("bucket/in/a b+c.jpg", "drop"),
+            ("bucket/in/x/cat.png", "drop"),
+        }
     finally:
         server.stop()
 

@@ -9,12 +9,13 @@ import torch
 import transformers
 
 import devoid
-from devoid.detection.observer import calibration_path
+from devoid.encoding.calibrations import saved_path
 from devoid.models import PHOTO_MODEL, unit
-from devoid.models.checkpoint import locate, write_atomically
+from devoid.models.checkpoint import locate
 from devoid.scoring import Calibration
 from devoid.scoring.correction import project_out
 from devoid.scoring.prompts import ANCHORS
+from devoid.system import write_atomically
 
 KINDS = ["clip", "clip text", "siglip", "open_clip", "sentence clip", "sentence siglip"]
 
@@ -110,7 +111,7 @@ def test_calibration_is_found_without_the_network(folders, clip_tokenizer, monke
     model = transformers.AutoModel.from_pretrained(folders["siglip"])
     assert not devoid.Encoder(model, clip_tokenizer).calibration.fitted
     numbers = Calibration(fitted=True, search_strength=0.123)
-    write_atomically(calibration_path(locate(folders["siglip"]).key), numbers.dumps().encode())
+    write_atomically(saved_path(locate(folders["siglip"]).key, "any"), numbers.dumps().encode())
     assert devoid.Encoder(model, clip_tokenizer).strength == 0.123
     model.name_or_path = PHOTO_MODEL
     assert devoid.Encoder(model, clip_tokenizer).calibration == devoid.Encoder().calibration != Calibration()

@@ -1,13 +1,12 @@
 import os
 import shutil
 
-import av
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
 import devoid
-from devoid.library import ranking
+from devoid.index import shortlist
 from devoid.query import QueryError
 
 PEOPLE = {"astronaut.png", "camera.png"}
@@ -63,7 +62,7 @@ def test_correct_changes_only_negated_texts(library):
 
 def test_a_negation_past_the_token_limit_still_counts(library):
     text = "a person in " + "a very very plain and " * 30 + "quiet place, no camera"
-    camera = library.paths.index(library.folder.path / "camera.png")
+    camera = library.paths.index(library.path / "camera.png")
     for method in ("logic", "plain"):
         with_it, without = library.score([text, text.removesuffix(", no camera")], method)[:, camera]
         assert with_it != without
@@ -84,9 +83,12 @@ def test_an_example_photo_with_an_exclusion(library, samples):
 
 
 def test_a_closer_look_keeps_the_best(library):
-    (stored,), (closer,) = (library.search("a cup, no cat", 1, refine=refine) for refine in (False, True))
-    assert stored.path == closer.path
-    assert stored.score != closer.score
+    text = "a man not wearing a hat"
+    (stored,), (closer,) = (library.search(text, 1, refine=refine) for refine in (False, True))
+    found = devoid.Detector().detect(closer.path, text)
+    assert closer.reasons == pytest.approx(found.reasons[0], abs=1e-5)
+    assert closer.reasons["wearing hat"] != stored.reasons["wearing hat"]
+    assert library.detect(text, top=1, refine=True)[closer.path].confidence == pytest.approx(found.confidence)
 
 
 def test_a_shortlist_is_exact_and_never_hides_the_last_matches(copy, folder, monkeypatch):
@@ -94,8 +96,8 @@ def test_a_shortlist_is_exact_and_never_hides_the_last_matches(copy, folder, mon
         shutil.copy(folder / "rocket.jpg", folder / f"{number}.jpg")
     copy.update()
     best, rockets = copy.search("a cup, no cat", 1), copy.search("a rocket", 30)
-    monkeypatch.setattr(ranking, "shortlist_length", lambda files, top: 6)
-    monkeypatch.setattr(ranking, "EXHAUSTIVE_UP_TO", 0)
+    monkeypatch.setattr(shortlist, "shortlist_length", lambda files, top: 6)
+    monkeypatch.setattr(shortlist, "EXHAUSTIVE_UP_TO", 0)
     assert copy.search("a cup, no cat", 1)[0].score == pytest.approx(best[0].score, abs=1e-4)
     assert len(copy.search("a rocket", 30, shortlist=True)) <= 6
     assert len(copy.search("a rocket", 30)) == len(rockets) > 20
@@ -107,12 +109,8 @@ def test_boxes_from_the_index(library):
     assert (found.xyxy[0, 2:] - found.xyxy[0, :2] > 200).all()
 
 
-def test_a_clip_has_a_best_moment_and_no_x_holds_throughout(open_library, samples, tmp_path):
-    with av.open(tmp_path / "clip.mp4", "w") as video:
-        stream = video.add_stream("mpeg4", rate=1, width=448, height=320, bit_rate=2_000_000)
-        for name in ["coffee.png"] * 3 + ["chelsea.png"]:
-            video.mux(stream.encode(av.VideoFrame.from_image(Image.open(samples / name).resize((448, 320)))))
-        video.mux(stream.encode())
+def test_a_clip_has_a_best_moment_and_no_x_holds_throughout(open_library, clip, tmp_path):
+    clip("coffee.png", "coffee.png", "coffee.png", "chelsea.png")
     library = open_library(tmp_path)
     library.update()
     assert library.search("a cat")[0].time == library.search("a cat", method="plain")[0].time == 3
@@ -164,7 +162,7 @@ def test_a_failed_read_is_tried_again(copy, folder, monkeypatch):
         def time_out(*_):
             raise TimeoutError(110, "Connection timed out")
 
-        patch.setattr("devoid.library.indexing.read_photo", time_out)
+        patch.setattr("devoid.index.records.read_photo", time_out)
         assert list(copy.update().skipped.values()) == ["Connection timed out"]
     assert copy.update().added == 1
 

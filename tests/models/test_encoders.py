@@ -12,7 +12,7 @@ from PIL import Image
 from devoid.media import read_photo
 from devoid.models import ModelError, PhotoEncoder, RegionEncoder, unit
 from devoid.models.checkpoint import locate
-from devoid.models.runtime import in_parallel
+from devoid.system import in_parallel
 
 TEXTS = ["A cup of coffee, on a saucer.", "ein Löffel"]
 
@@ -28,18 +28,18 @@ def stock(encoder, kind, path, **options):
 
 
 def test_whole_photo_vectors(library, samples):
-    encoder, photo = library.observer.photos, read_photo(samples / "coffee.png")
+    encoder, photo = library.models.photos, read_photo(samples / "coffee.png")
     theirs = stock(
         encoder, transformers.AutoModel, samples / "coffee.png", padding="max_length", max_length=64
     )
-    look = encoder.look(photo)
-    assert look.vector @ theirs.image_embeds[0].numpy() > 0.985
+    look = encoder.features(photo)
+    assert look.embedding @ theirs.image_embeds[0].numpy() > 0.985
     assert (encoder.encode_texts(TEXTS) * theirs.text_embeds.numpy()).sum(1).min() > 0.998
-    assert encoder.views(look, np.float32([[0, 0, 1, 1]]))[0] @ look.vector > 0.999
+    assert encoder.roi_embeddings(look, np.float32([[0, 0, 1, 1]]))[0] @ look.embedding > 0.999
 
 
 def test_regions(library, samples):
-    encoder = library.observer.regions
+    encoder = library.models.regions
     theirs = stock(encoder, transformers.OwlViTForObjectDetection, samples / "coffee.png")
     ours = encoder.regions(read_photo(samples / "coffee.png"))
     logits, best = ours.logits(encoder.encode_texts(TEXTS)), int(theirs.logits[0, :, 0].argmax())
@@ -50,15 +50,15 @@ def test_regions(library, samples):
 
 def test_the_torch_path_that_gpus_take_agrees(library, samples, monkeypatch):
     photo, box = read_photo(samples / "rocket.jpg"), np.float32([[0.3, 0.1, 0.7, 0.9]])
-    compiled = library.observer.photos
-    expected = compiled.views(compiled.look(photo), box)[0]
+    compiled = library.models.photos
+    expected = compiled.roi_embeddings(compiled.features(photo), box)[0]
     monkeypatch.setenv("DEVOID_DEVICE", "cpu")
     encoder = PhotoEncoder()
-    assert encoder.views(encoder.look(photo), box)[0] @ expected > 0.97
+    assert encoder.roi_embeddings(encoder.features(photo), box)[0] @ expected > 0.97
 
 
 def test_any_text_has_a_unit_vector(library):
-    vectors = library.observer.regions.encode_texts(["", "\udceb <|endoftext|>", "word " * 100])
+    vectors = library.models.regions.encode_texts(["", "\udceb <|endoftext|>", "word " * 100])
     assert vectors == pytest.approx(unit(vectors))
     assert np.isfinite(vectors).all()
 

@@ -12,7 +12,7 @@ from devoid.media import read_photo
 from devoid.models import endpoint
 from devoid.models.answering import UnusableReply, open_answerer, record
 from devoid.models.endpoint import SURE, CapReached, Endpoint, EndpointError, Usage
-from devoid.models.runtime import in_parallel
+from devoid.system import in_parallel
 from tests.mock_endpoint import Raw, completion, server  # noqa: F401
 
 PHOTO = read_photo(np.zeros((40, 60, 3), np.uint8))
@@ -41,7 +41,7 @@ def logprobs(**tokens):
 )
 def test_a_reply_becomes_log_odds(server, reply, odds):
     server.script = [reply]
-    np.testing.assert_allclose(Endpoint(server.url, "m").odds(PHOTO, ["Is it?"]), [odds], rtol=1e-5)
+    np.testing.assert_allclose(Endpoint(server.url, "m").logits(PHOTO, ["Is it?"]), [odds], rtol=1e-5)
     url = server.requests[0].body["messages"][0]["content"][0]["image_url"]["url"]
     assert read_photo(base64.b64decode(url.partition(",")[2])).width == 60
 
@@ -81,7 +81,7 @@ def test_nothing_ambient_is_sent(server, monkeypatch, key_env):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/ambient")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: ambient\nAuthorization: ambient\nAccept: ambient")
     monkeypatch.setenv("MY_KEY", KEY + "\n")
-    open_answerer("m", server.url, key_env).odds(PHOTO, ["Is it?"])
+    open_answerer("m", server.url, key_env).logits(PHOTO, ["Is it?"])
     headers = server.requests[0].headers
     assert "ambient" not in str(headers)
     assert not any(name.startswith("x-") for name in headers)
@@ -94,7 +94,7 @@ def test_a_key_that_the_server_repeats_is_hidden(server, monkeypatch):
     model = Endpoint(server.url, "m", "MY_KEY")
     assert model.write(PHOTO, "Say.", record(text={"type": "string"})) == {"text": "[key]"}
     with pytest.raises(EndpointError, match=r"401 \(wrong key \[key\]\)"):
-        model.odds(PHOTO, ["Is it?"])
+        model.logits(PHOTO, ["Is it?"])
 
 
 @pytest.mark.parametrize(
@@ -120,20 +120,20 @@ def test_bad_settings_are_refused_without_repeating_a_key(url, model, key_env, m
 def test_redirects_are_not_followed(server):
     server.script = [Raw(307, headers={"location": f"{server.url}/elsewhere"})]
     with pytest.raises(EndpointError, match="redirects"):
-        Endpoint(server.url, "m").odds(PHOTO, ["Is it?"])
+        Endpoint(server.url, "m").logits(PHOTO, ["Is it?"])
     assert len(server.requests) == 1
 
 
 def test_retry_after_is_honoured(server):
     server.script = [Raw(429, headers={"retry-after": "1"}), Raw(503, headers={"retry-after": "0.01"})]
-    assert Endpoint(server.url, "m").odds(PHOTO, ["Is it?"]) == [SURE]
+    assert Endpoint(server.url, "m").logits(PHOTO, ["Is it?"]) == [SURE]
     assert len(server.requests) == 3
     assert server.requests[1].time - server.requests[0].time >= 1
 
 
 def test_rejected_settings_are_dropped_for_good(server):
     server.script = [Raw(400, "top_logprobs is unsupported"), Raw(400, "'max_tokens' is unsupported")]
-    assert Endpoint(server.url, "m").odds(PHOTO, ["A?", "B?"]).tolist() == [SURE, SURE]
+    assert Endpoint(server.url, "m").logits(PHOTO, ["A?", "B?"]).tolist() == [SURE, SURE]
     assert [set(r.body) for r in server.requests[2:]] == [
         {"model", "messages", "temperature", "max_completion_tokens"}
     ] * 2
@@ -142,7 +142,7 @@ def test_rejected_settings_are_dropped_for_good(server):
 def test_a_server_that_always_fails_stops_the_run(server):
     server.answer = lambda _: Raw(400, "no such model")
     with pytest.raises(EndpointError, match=r"keeps failing .*no such model"):
-        Endpoint(server.url, "m").odds(PHOTO, ["Is it?"] * 50)
+        Endpoint(server.url, "m").logits(PHOTO, ["Is it?"] * 50)
     assert len(server.requests) < 10
 
 
@@ -151,7 +151,7 @@ def test_an_unreachable_server_is_one_line(monkeypatch):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         with pytest.raises(EndpointError, match="cannot be reached"):
-            Endpoint(f"http://127.0.0.1:{unheard.getsockname()[1]}/v1", "m").odds(PHOTO, ["Is it?"])
+            Endpoint(f"http://127.0.0.1:{unheard.getsockname()[1]}/v1", "m").logits(PHOTO, ["Is it?"])
 
 
 @pytest.mark.parametrize("cap", [{"max_tokens": 7500}, {"max_cost": 0.0075, "prices": (1, 1)}])
@@ -168,7 +168,7 @@ def test_the_cap_holds_with_requests_in_flight(server, cap):
 
     server.answer, model = slowly, Endpoint(server.url, "m", workers=3, usage=Usage(**cap))
     with pytest.raises(CapReached):
-        list(in_parallel(lambda _: model.odds(PHOTO, ["Is it?"]), range(20), model.workers))
+        list(in_parallel(lambda _: model.logits(PHOTO, ["Is it?"]), range(20), model.workers))
     assert (model.usage.requests, model.usage.input_tokens, model.usage.output_tokens) == (7, 7000, 70)
     assert len(server.requests) == 7
     assert 1 < max(most) <= 3

@@ -23,10 +23,10 @@ def sight(answerer, photo):
 
 def test_it_answers_from_one_encoding(answerer, sight):
     questions = ["Is the person smiling?", "Is the person riding a horse <image><end_of_utterance> now?"]
-    smiling, riding = sight.odds(questions)
+    smiling, riding = sight.logits(questions)
     assert smiling > 2 > -1 > riding
-    assert sight.odds(questions[:1]) == pytest.approx([smiling], abs=0.3)
-    assert sight.odds([]).shape == (0,)
+    assert sight.logits(questions[:1]) == pytest.approx([smiling], abs=0.3)
+    assert sight.logits([]).shape == (0,)
     assert sight.choice("What color is the suit?", ["green", "orange", "purple"]).argmax() == 1
     assert answerer.notice is None
 
@@ -42,7 +42,7 @@ def test_the_reused_encoding_equals_a_whole_pass(answerer, photo, sight):
     with torch.inference_mode():
         logits = answerer.model(**inputs.to(answerer.model.device), logits_to_keep=1).logits[0, -1].float()
     yes, no = (logits[answerer._starts(word)].logsumexp(0).item() for word in ("yes", "no"))
-    assert sight.odds(["Is the person smiling?"])[0] == pytest.approx(yes - no, abs=0.4)
+    assert sight.logits(["Is the person smiling?"])[0] == pytest.approx(yes - no, abs=0.4)
 
 
 def test_a_sliver_is_read_and_a_long_reply_is_cut_off(answerer):
@@ -52,7 +52,7 @@ def test_a_sliver_is_read_and_a_long_reply_is_cut_off(answerer):
 
 def test_an_encoder_is_refused():
     with pytest.raises(ModelError, match="answers no questions"):
-        open_answerer(PHOTO_MODEL).odds(read_photo(np.zeros((9, 9, 3), np.uint8)), ["Is it?"])
+        open_answerer(PHOTO_MODEL).logits(read_photo(np.zeros((9, 9, 3), np.uint8)), ["Is it?"])
 
 
 def test_qwen_s_positions_survive_another_picture(answerer, photo):
@@ -88,7 +88,7 @@ def test_qwen_s_positions_survive_another_picture(answerer, photo):
     small = photo.crop([0, 0, 112, 168])
     sight = qwen.look(small)
     qwen.look(photo.crop([0, 0, 224, 224]))
-    found = sight.odds(["Is it?", "Is it a much longer question?"])[0]
+    found = sight.logits(["Is it?", "Is it a much longer question?"])[0]
 
     whole = f"User: {''.join(marks[:3])}Is it?{YES_OR_NO}<end_of_utterance>Assistant:"
     with torch.inference_mode():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from devoid.media import read_photo
 from devoid.models.checkpoint import locate
 from devoid.models.grounders import load_grounder
-from devoid.models.merged import TextTower, dino_merge, merging_dino
+from devoid.models.merged_towers import TextTower, dino_merge, merging_dino
 from devoid.models.merging import Emphasis, Merge
 
 # start, "cat", "not", "ly", "ing", end, padding

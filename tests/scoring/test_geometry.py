@@ -1,16 +1,14 @@
 import numpy as np
 import pytest
 
-from devoid.query import Condition, Span
-from devoid.scoring.geometry import belonging, iou, repeats
+from devoid.scoring.geometry import belonging, duplicate_weight, iou
 
 LEFT, RIGHT = [0.1, 0.2, 0.3, 0.9], [0.22, 0.22, 0.45, 0.9]
 
 
 def belongs(subjects, target, kind="worn", link="", zone=None):
-    condition = Condition(kind, link, "it", "phrase", Span(0, 0))
     return belonging(
-        np.array([subjects]), np.ones((1, len(subjects))), np.array([[target]]), condition, zone
+        np.array([subjects]), np.ones((1, len(subjects))), np.array([[target]]), kind, link, zone
     )[0, :, 0]
 
 
@@ -43,7 +41,7 @@ def test_relations(link, target, expected):
 
 
 def test_only_later_copies_are_repeats():
-    assert repeats(np.array([LEFT, [0.6, 0.1, 0.9, 0.9], LEFT])).tolist() == [0, 0, 1]
+    assert duplicate_weight(np.array([LEFT, [0.6, 0.1, 0.9, 0.9], LEFT])).tolist() == [0, 0, 1]
 
 
 def test_iou_is_symmetric_and_bounded():

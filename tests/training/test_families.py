@@ -108,14 +108,16 @@ def test_smolvlm_trains_on_the_verifiers_own_question(tmp_path, monkeypatch):
     data, verifier = hats.data_set(tmp_path / "data", 1), Verifier()
     example = examples_of(read_pairs(data))[0]
 
-    def odds():
+    def logits():
         return [verifier.judge_text(read_photo(example.file), hats.BOX, text)[0] for text in example.texts]
 
-    before = odds()
+    before = logits()
     with torch.no_grad():
-        np.testing.assert_allclose(VerifierTask(verifier.answerer.checkpoint).odds(example), before, atol=0.1)
+        np.testing.assert_allclose(
+            VerifierTask(verifier.answerer.checkpoint).logits(example), before, atol=0.1
+        )
     train(data, tmp_path / "a", verifier.answerer.name, steps=1, batch=1, rate=0.02)
     attach(tmp_path / "a", verifier.answerer.model)
-    assert not np.allclose(odds(), before, atol=0.02)
+    assert not np.allclose(logits(), before, atol=0.02)
     with pytest.raises(ValueError, match="finds no boxes"):
         load_adapted(tmp_path / "a", None, RegionEncoder)

@@ -7,8 +7,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from devoid.web.indexer import Indexer
-from devoid.web.server import Server
+from devoid.web import Indexer, Server
 
 FLAGS = ("gpu", "quic", "background-networking", "component-update", "sync")
 

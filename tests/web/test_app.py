@@ -78,7 +78,7 @@ def test_objects_are_the_librarys_boxes_best_first(client, library):
 
 
 def test_uncalibrated_models_show_no_probabilities(serve, library, monkeypatch):
-    monkeypatch.setattr(library.observer, "calibration", lambda regions=True: Calibration())
+    monkeypatch.setattr(library.models, "calibration", lambda regions=True: Calibration())
     client = serve(library)
     results = client.ask("search", q="a cat and no dog")
     photo = client.ask(f"photos/{results['items'][0]['id']}", q="a cat and no dog")

@@ -44,7 +44,7 @@ def main() -> None:
 
 
 def _fail(message: str, code: int = 2) -> None:
-    from devoid.library.rows import printable
+    from devoid.system import printable
 
     click.echo(f"devoid: {printable(message)}", err=True)
     sys.exit(code)

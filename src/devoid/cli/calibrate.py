@@ -1,22 +1,20 @@
 """`devoid calibrate`"""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from devoid.calibration import STEPS, Labelled, calibrate, save, ship, with_threshold
 from devoid.cli import notices, options
-from devoid.detection.observer import calibration_path
-from devoid.evaluation.annotations import read_annotations
-from devoid.evaluation.calibration import calibrate, miss_threshold, with_captions
 from devoid.library import Library
-from devoid.library.rows import printable
-from devoid.models.checkpoint import write_atomically
+from devoid.system import printable, require
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command("calibrate")
 @click.argument("annotations", type=click.Path(exists=True, path_type=Path))
-@click.option("--images", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--images", required=True, type=_FOLDER, help="The folder of the photos.")
 @click.option(
     "--captions", type=click.Path(exists=True), help="COCO captions, to fit captions and conditions too."
 )
@@ -37,6 +35,17 @@ from devoid.models.checkpoint import write_atomically
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, and leave the model's own."
 )
+@click.option(
+    "--also",
+    type=(click.Path(exists=True), _FOLDER),
+    multiple=True,
+    metavar="ANNOTATIONS IMAGES",
+    help="Another labelled folder. Repeatable.",
+)
+@click.option("--only", type=click.Choice(STEPS), multiple=True, help="Run only this step. Repeatable.")
+@click.option(
+    "--ship", "package", type=_FOLDER, help="Write all that ships into this source folder: src/devoid."
+)
 @options.model
 @options.detector
 def command(
@@ -46,29 +55,30 @@ def command(
     concepts: tuple[str, ...],
     miss_rate: float,
     out: Path | None,
+    also: tuple[tuple[str, Path], ...],
+    only: tuple[str, ...],
+    package: Path | None,
     model: str | None,
     detector: str | None,
 ) -> None:
-    """Fit a model's probabilities and λ from ANNOTATIONS (COCO, VOC, YOLO or Flickr30k Entities boxes)."""
-    photos = read_annotations(annotations, images)
-    if captions:
-        photos = with_captions(photos, captions, images)
+    """Fit a pair of models' probabilities and λ from ANNOTATIONS.
+
+    ANNOTATIONS are COCO, VOC, YOLO or Flickr30k Entities boxes, or area labels.
+    """
+    require("sklearn", "eval")
     library = Library(images, model, detector)
-    notices.update(library)
-    if concepts:
-        numbers = library.observer.calibration()
-        for words, _, label in (concept.partition("=") for concept in concepts):
-            threshold, kept = miss_threshold(library, photos, words.lower(), label or words, miss_rate)
-            numbers = replace(numbers, thresholds=numbers.thresholds | {words.lower(): threshold})
-            click.echo(
-                printable(f"{words}: keep under {threshold:.3f}, which keeps {kept:.0%} of those without")
-            )
-    else:
-        with notices.progress_bar("Fitting", "step") as progress:
-            numbers = calibrate(library, photos, progress)
-        click.echo(
-            f"λ is {numbers.search_strength} for search and {numbers.choice_strength} for caption choice."
-        )
-    out = out or calibration_path(library.observer.photos.checkpoint.key)
-    write_atomically(out, numbers.dumps().encode())
-    click.echo(printable(f"Saved {out}"))
+    sets = [Labelled.read(library, annotations, captions)]
+    sets += [Labelled.read(Library(folder, model, detector), labels) for labels, folder in also]
+    for each in sets:
+        notices.update(each.library)
+    calibration = None
+    for words, _, label in (concept.partition("=") for concept in concepts):
+        calibration, kept = with_threshold(sets[0], words.lower(), label or words, miss_rate, calibration)
+        threshold = calibration.thresholds[words.lower()]
+        click.echo(printable(f"{words}: keep under {threshold:.3f}, which keeps {kept:.0%} of those without"))
+    with notices.progress_bar("Fitting", "step") as progress:
+        if package:
+            saved = ship(sets, package, only, progress)
+        else:
+            saved = save(calibration or calibrate(sets, only, progress), library, out)
+    click.echo(printable(f"Saved {saved}"))

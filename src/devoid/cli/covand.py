@@ -10,11 +10,8 @@ import click
 
 from devoid import covand
 from devoid.cli import notices, options
-from devoid.covand.building import NOT_REACHED
-from devoid.covand.prompting import estimate
-from devoid.library.rows import printable
-from devoid.models.answering import Answerer, open_answerer
-from devoid.models.endpoint import Endpoint, Usage
+from devoid.covand import NOT_REACHED, Answerer, Endpoint, Usage, estimate, open_answerer
+from devoid.system import printable
 
 _MODEL_OPTIONS = (
     click.option(

@@ -3,36 +3,19 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from devoid.cli import options, terminal
 from devoid.cli.detecting import detector_options, make_detector
 from devoid.cli.notices import counted, notice, progress_bar
-from devoid.detection import Detections
-from devoid.detection.observer import as_typed
-from devoid.detection.outputs import FORMATS, Outputs, reason
-from devoid.detection.tiling import LARGEST_SIDE
-from devoid.library.indexing import DRAWN, cause_of
-from devoid.library.rows import printable
-from devoid.library.scan import scan
-from devoid.media import MediaError, Photo, is_video, read_frames, read_photo
-from devoid.models.runtime import in_parallel
+from devoid.detection import FORMATS, Detections, Outputs, label
+from devoid.media import DRAWN, MediaError, is_video, scan
 from devoid.query import parse
-
-
-class Job(NamedTuple):
-    """A photo to read, a frame of a video, or the cause of a file's failure."""
-
-    number: int  # of the file
-    path: Path
-    frame: Photo | None = None
-    time: float | None = None
-    problem: str | None = None
+from devoid.system import cause_of, in_parallel, printable
 
 
 @click.command("detect", cls=terminal.QueryCommand)
@@ -53,6 +36,7 @@ class Job(NamedTuple):
     help="What --out gets. Repeatable.  [default: pictures]",
 )
 @click.option("--overwrite", is_flag=True, help="Replace labels that are there already.")
+@click.option("--method", type=click.Choice(["logic", "plain"]), default="logic", show_default=True)
 @detector_options
 @options.as_json
 def command(
@@ -74,7 +58,7 @@ def command(
     """
     if formats and not out:
         raise ValueError("--format needs a folder to write to; add --out DIR")
-    queries = {as_typed(parsed): parsed for parsed in (parse(text, unwanted) for text in (query, *also))}
+    queries = {parsed.typed: parsed for parsed in (parse(text, unwanted) for text in (query, *also))}
     inputs, failed = _inputs(paths)
     outputs = Outputs(out, inputs, list(queries), formats or ["pictures"], overwrite) if out else None
     if {"coco", "yolo"} & set(formats) and (clips := sum(map(is_video, inputs))):
@@ -85,42 +69,47 @@ def command(
     for parsed in queries.values():
         notice("Read as typed" if settings["method"] == "plain" else f"Read as {parsed.describe()}")
 
-    def work(job: Job) -> tuple[Job, Detections | None]:
-        if job.problem:
-            return job, None
+    def frames(path: Path) -> Iterator[Detections | str]:
+        """The boxes of each frame, and then the cause if the file could not be read to its end."""
         try:
-            photo = job.frame or read_photo(job.path, LARGEST_SIDE)
+            for photo, found in detector.frames(path, list(queries.values()), threshold):
+                if photo.marked:
+                    yield DRAWN
+                    return
+                if outputs:
+                    outputs.add(path, photo, found, unsure)
+                yield found
         except (MediaError, OSError) as error:
-            return job._replace(problem=cause_of(error, job.path)), None
-        if photo.marked:
-            return job._replace(problem=DRAWN), None
-        found = detector.detect(photo, list(queries.values()), threshold)
-        found = replace(found, texts=tuple(queries), time=job.time)
-        if outputs:
-            outputs.add(job.path, photo, found, unsure)
-        return job._replace(frame=None), found
+            if not isinstance(error, MediaError) and error.filename != str(path):
+                raise
+            yield cause_of(error, path)
+
+    def work(path: Path) -> Iterable[Detections | str]:
+        """Photos are worked on side by side. A video spreads its own frames over the cores, in its turn."""
+        return frames(path) if is_video(path) else list(frames(path))
 
     boxes, drawn, header = 0, 0, [] if as_json else [f"score  {'box':23}  file, description and reasons"]
     with progress_bar("Detecting", "file") as progress:
-        for job, found in in_parallel(work, _jobs(list(inputs))):
-            if job.problem == DRAWN:
-                drawn += 1
-            elif found is None:
-                failed += 1
-                with terminal.clear_of_progress():
-                    notice(f"Skipped {job.path}: {job.problem}")
-            else:
-                boxes += len(found)
-                if rows := list(_rows(job.path, found, unsure)):
-                    lines = [json.dumps(row) if as_json else _line(row, len(queries) > 1) for row in rows]
-                    _print([*header, *lines], go_on=outputs is not None)
-                    header = []
-                if found.unsure and not unsure:
+        for done, (path, results) in enumerate(zip(inputs, in_parallel(work, inputs), strict=True), 1):
+            for found in results:
+                if found == DRAWN:
+                    drawn += 1
+                elif isinstance(found, str):
+                    failed += 1
                     with terminal.clear_of_progress():
-                        place = f"{job.path}{terminal.moment(job.time)}"
-                        notice(f"{place}: {counted(len(found.unsure), 'subject')} unsure; see --unsure")
+                        notice(f"Skipped {path}: {found}")
+                else:
+                    boxes += len(found)
+                    if rows := list(_rows(path, found, unsure)):
+                        lines = [json.dumps(row) if as_json else _line(row, len(queries) > 1) for row in rows]
+                        _print([*header, *lines], go_on=outputs is not None)
+                        header = []
+                    if found.unsure and not unsure:
+                        with terminal.clear_of_progress():
+                            place = f"{path}{terminal.moment(found.time)}"
+                            notice(f"{place}: {counted(len(found.unsure), 'subject')} unsure; see --unsure")
             if len(inputs) > 1:
-                progress(job.number, len(inputs))
+                progress(done, len(inputs))
     if outputs:
         outputs.finish()
     if drawn:
@@ -146,7 +135,7 @@ def _inputs(paths: Sequence[str]) -> tuple[dict[Path, Path], int]:
             except OSError as error:
                 problems[path] = cause_of(error, path)
                 continue
-            listed = [path / os.fsdecode(name) for name in sorted(found.files)]
+            listed = found.paths(path)
             problems |= {path / os.fsdecode(name): cause for name, cause in found.problems.items()}
         tops.append(os.path.abspath(path if path.is_dir() else path.parent))  # noqa: PTH100
         for file in listed:
@@ -158,17 +147,6 @@ def _inputs(paths: Sequence[str]) -> tuple[dict[Path, Path], int]:
         notice(f"Skipped {path}: {cause}")
     top = os.path.commonpath(tops or ["."])
     return {file: Path(os.path.relpath(file, top)) for file in files.values()}, len(problems)
-
-
-def _jobs(files: Sequence[Path]) -> Iterator[Job]:
-    for number, path in enumerate(files, 1):
-        if not is_video(path):
-            yield Job(number, path)
-            continue
-        try:
-            yield from (Job(number, path, photo, time) for time, photo in read_frames(path, LARGEST_SIDE))
-        except (MediaError, OSError) as error:
-            yield Job(number, path, problem=cause_of(error, path))
 
 
 def _rows(path: Path, found: Detections, unsure: bool) -> Iterator[dict[str, Any]]:
@@ -192,7 +170,7 @@ def _line(row: dict[str, Any], with_text: bool) -> str:
     notes = [
         "UNSURE" * row["unsure"],
         row["text"] * (with_text or not row["reasons"]),
-        reason(row["reasons"]),
+        ", ".join(map(label, row["reasons"].details)),
     ]
     place = terminal.link(Path(row["path"])) + terminal.moment(row["time"])
     return f"{row['score']:5.2f}  {box}  {place}  {printable(': '.join(filter(None, notes)))}"

@@ -7,10 +7,9 @@ import click
 
 from devoid.cli import options
 from devoid.cli.notices import notice
-from devoid.detection import Detector
+from devoid.detection import Detector, Verifier
 
 _OPTIONS = (
-    click.option("--method", type=click.Choice(["logic", "plain"]), default="logic", show_default=True),
     options.model,
     click.option(
         "--detector",
@@ -33,7 +32,7 @@ _OPTIONS = (
 
 
 def detector_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that `make_detector` takes."""
+    """Add the options that `make_detector` takes, but for its method."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
@@ -52,8 +51,6 @@ def make_detector(
     """The detector that the options describe. With a verifier, say where photos will go."""
     verifier = None
     if verify:
-        from devoid.detection.verification import Verifier
-
         verifier = Verifier(verify, verify_url, verify_key_env, verify_mode or "crop")
         if verifier.notice:
             notice(verifier.notice)

@@ -10,10 +10,9 @@ from devoid.cli import options
 from devoid.cli.detecting import make_detector
 from devoid.cli.eval_options import FILE, FOLDER, indexed, show
 from devoid.cli.notices import notice, progress_bar
-from devoid.evaluation import boxes, detection
-from devoid.evaluation.annotations import read_coco
-from devoid.evaluation.box_metrics import detection_metrics
-from devoid.models.extras import require
+from devoid.datasets import read_coco
+from devoid.evaluation import box_metrics, boxes, detection
+from devoid.system import require
 
 
 @click.command("detection")
@@ -74,7 +73,9 @@ def detection_command(
         )
     for file in load:
         found = boxes.read_predictions(file, whole).within(whole, benchmark)
-        results += detection_metrics(benchmark, found.accepting(threshold), Path(file).name, negated)
+        results += box_metrics.detection_metrics(
+            benchmark, found.accepting(threshold), Path(file).name, negated
+        )
     for method in methods:
         if from_index:
             library = indexed(str(folder), methods, models["model"], models["detector"])
@@ -87,7 +88,7 @@ def detection_command(
         if save:
             boxes.write_predictions(save, benchmark, found)
         name = f"{method}, index" if from_index else shared.detector_name(method, models)
-        results += detection_metrics(benchmark, found.accepting(threshold), name, negated)
+        results += box_metrics.detection_metrics(benchmark, found.accepting(threshold), name, negated)
     show(results, as_json)
 
 

@@ -12,7 +12,6 @@ from devoid.cli.detecting import make_detector
 from devoid.cli.eval_options import FILE, indexed, show
 from devoid.cli.notices import notice, progress_bar
 from devoid.evaluation import ablations, choice, negex, pairs, plots
-from devoid.evaluation.methods import CHOICE_PRIOR, scorers
 from devoid.library import Library
 
 _BY_DETECTOR = "Choose by a detector's most confident box. --adapter and --verify imply it."
@@ -51,7 +50,7 @@ def _choose(
             library, questions = stack.enter_context(choice.cropped(questions, *names))
         else:
             library = Library(folder, *names)
-        chosen = {**scorers(library, methods, CHOICE_PRIOR)}
+        chosen = {**choice.scorers_for_choosing(library, methods)}
         if "negex" in chosen:
             chosen["negex"] = negex.scorer(library)
         shared.updated(library, methods)

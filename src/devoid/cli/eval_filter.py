@@ -5,10 +5,9 @@ import json
 import click
 
 from devoid.cli import eval_options, notices, options
-from devoid.evaluation import misses
-from devoid.evaluation.annotations import read_annotations
-from devoid.evaluation.results import aligned
-from devoid.library.rows import printable
+from devoid.datasets import read_annotations
+from devoid.evaluation import misses, results
+from devoid.system import printable
 
 
 @click.command("filter")
@@ -53,4 +52,4 @@ def command(
         share = f"{100 * tally.keep / kept:.2f}" if kept and tally.thing in (misses.POOLED, *apart) else "-"
         shares = [f"{100 * count / sum(counts):.1f}" for count in counts]
         lines.append([printable(tally.thing), tally.size, f"{sum(counts):,}", *shares, share])
-    click.echo(aligned(lines, left=2))
+    click.echo(results.aligned(lines, left=2))

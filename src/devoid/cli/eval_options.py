@@ -9,16 +9,15 @@ import click
 
 from devoid.cli import notices
 from devoid.cli.detecting import detector_options
-from devoid.evaluation import plots
-from devoid.evaluation.results import Result, table
+from devoid.evaluation import plots, results
 from devoid.library import Library
-from devoid.library.rows import printable
-from devoid.models.extras import require
+from devoid.system import printable, require
 
 FILE = click.Path(exists=True, dir_okay=False)
 FOLDER = click.Path(exists=True, file_okay=False)
 folder = click.argument("folder", type=FOLDER)
 STRENGTH = click.FloatRange(0, 100)
+detectors = detector_options
 strength = click.option(
     "--strength", type=STRENGTH, help="λ.  [default: the model's own for choosing captions]"
 )
@@ -34,13 +33,6 @@ def methods(*choices: str, default: str = "logic") -> Decorator:
         callback=lambda _context, _option, names: tuple(dict.fromkeys(names)),
         help=f"Repeat it to compare several.  [default: {default}]",
     )
-
-
-def detectors(command: Any) -> Any:
-    """The options of `devoid detect`, but for its single --method."""
-    command = detector_options(command)
-    command.__click_params__ = [each for each in command.__click_params__ if each.name != "method"]
-    return command
 
 
 def figure(required: bool = False) -> Decorator:
@@ -71,9 +63,9 @@ def updated(library: Library, methods: Sequence[str]) -> Library:
     return library
 
 
-def show(results: Sequence[Result], as_json: bool) -> None:
+def show(figures: Sequence[results.Result], as_json: bool) -> None:
     if as_json:
-        for result in results:
+        for result in figures:
             click.echo(json.dumps(asdict(result)))
     else:
-        click.echo("\n".join(map(printable, table(results).split("\n"))))
+        click.echo("\n".join(map(printable, results.table(figures).split("\n"))))

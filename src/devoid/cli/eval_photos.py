@@ -8,7 +8,8 @@ from devoid.cli import eval_options as shared
 from devoid.cli import options
 from devoid.cli.eval_options import FILE, indexed, show
 from devoid.cli.notices import progress_bar
-from devoid.evaluation import captions, classification, exclusion, plots, retrieval
+from devoid.datasets import read_shares
+from devoid.evaluation import captions, classification, everyday, exclusion, plots, retrieval
 
 
 @click.command("exclusion")
@@ -34,6 +35,29 @@ def exclusion_command(
     held, methods = exclusion.read_labels(labels, folder), methods or ("logic",)
     asked = exclusion.read_exclusions(queries, held) if queries else exclusion.derive_exclusions(held)
     show(exclusion.exclusion_search(indexed(folder, methods, **models), held, asked, methods), as_json)
+
+
+@click.command("everyday")
+@click.argument("labels", type=click.Path(exists=True))
+@shared.folder
+@click.option("--wordings", type=FILE, help="Columns group, text and labels.  [default: from the labels]")
+@click.option("--captions", type=FILE, help="COCO captions, to measure which photos of a noun come first.")
+@options.model
+@options.detector
+@options.as_json
+def everyday_command(
+    labels: str, folder: str, wordings: str | None, captions: str | None, as_json: bool, **models: str | None
+) -> None:
+    """What search lists and the filter keeps for everyday words.
+
+    LABELS are COCO, VOC or YOLO boxes, or area labels.
+    """
+    shares = read_shares(labels, folder)
+    asked = everyday.read_wordings(wordings, shares) if wordings else everyday.derive_wordings(shares)
+    library = indexed(folder, ["logic"], **models)
+    with progress_bar("Asking", "text") as progress:
+        results = everyday.everyday(library, shares, asked, captions, progress)
+    show(results, as_json)
 
 
 @click.command("retrieval")
@@ -93,4 +117,4 @@ def classify_command(
         plots.save(plots.confusion(matrices), figure)
 
 
-COMMANDS = retrieval_command, exclusion_command, classify_command
+COMMANDS = retrieval_command, exclusion_command, everyday_command, classify_command

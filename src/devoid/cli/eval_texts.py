@@ -8,9 +8,7 @@ from devoid.cli import eval_options as shared
 from devoid.cli import options
 from devoid.cli.eval_options import FILE, show
 from devoid.cli.notices import notice
-from devoid.detection.observer import Observer
-from devoid.evaluation import embeddings, negex, parsing, plots
-from devoid.evaluation.methods import read
+from devoid.evaluation import embeddings, methods, negex, parsing, plots
 
 
 def _two_or_more(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -33,7 +31,9 @@ def parser_command(file: str, truth: str | None, with_negex: bool, errors: bool,
     """The parser against labelled text."""
     cases, results = parsing.read_cases(file, truth), []
     texts = list(dict.fromkeys(case.text for case in cases))
-    parsers = {"devoid": list(map(read, texts))} | ({"negex": negex.read(texts)} if with_negex else {})
+    parsers = {"devoid": list(map(methods.read, texts))} | (
+        {"negex": negex.read(texts)} if with_negex else {}
+    )
     for name, queries in parsers.items():
         readings = dict(zip(texts, queries, strict=True))
         results += parsing.parser_accuracy(name, Path(file).stem, cases, readings)
@@ -49,7 +49,7 @@ def parser_command(file: str, truth: str | None, with_negex: bool, errors: bool,
 @options.as_json
 def arithmetic_command(nouns: list[str], figure: str | None, model: str | None, as_json: bool) -> None:
     """Whether the vectors of two NOUNS add and subtract, as cosines × 100."""
-    cosines = embeddings.arithmetic(Observer(model).photos, nouns)
+    cosines = embeddings.arithmetic(model, nouns)
     show(embeddings.arithmetic_table(cosines), as_json)
     if figure:
         plots.save(plots.arithmetic(cosines, nouns), figure)
@@ -62,9 +62,7 @@ def arithmetic_command(nouns: list[str], figure: str | None, model: str | None, 
 @options.model
 def pca_command(nouns: list[str], figure: str, strength: float | None, model: str | None) -> None:
     """Draw captions of NOUNS before and after the correction."""
-    observer = Observer(model)
-    strength = observer.calibration(regions=False).choice_strength if strength is None else strength
-    plots.save(plots.principal_components(embeddings.projections(observer.photos, strength, nouns)), figure)
+    plots.save(plots.principal_components(embeddings.projections(model, strength, nouns)), figure)
 
 
 COMMANDS = parser_command, arithmetic_command, pca_command

@@ -1,18 +1,16 @@
 """`devoid filter`"""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
-from functools import partial
-from typing import get_args
+from pathlib import Path
+from typing import Any
 
 import click
 
 from devoid.cli import notices, options, terminal
-from devoid.library import Library, Report
-from devoid.library.filtering import Outcome, verdicts
-from devoid.library.rows import FORMATS
-from devoid.library.verdict_rows import VerdictWriter
+from devoid.datasets import FORMATS
+from devoid.library import OUTCOMES, Library, Report, Verdict, write_verdicts
 from devoid.query import parse
 
 
@@ -22,7 +20,7 @@ from devoid.query import parse
 @click.option(
     "--out",
     type=click.Path(dir_okay=False),
-    help="A .csv, .jsonl or .parquet file. A second run finishes it.  [default: standard output]",
+    help="A .csv, .jsonl or .parquet file. A second run brings it up to date.  [default: standard output]",
 )
 @click.option("--format", type=click.Choice(FORMATS), help="[default: by --out's suffix, else csv]")
 @options.unwanted
@@ -59,41 +57,41 @@ def command(
         )
     if as_json and (format not in (None, "jsonl") or (out or "").lower().endswith((".csv", ".parquet"))):
         raise ValueError("--json asks for JSON Lines, and --format or --out for another form; give one")
-    format = "jsonl" if as_json else format or (None if out else "csv")
+    format = "jsonl" if as_json else format
     if format == "parquet" and not out and sys.stdout.isatty():
         raise ValueError("Parquet is not text; add --out FILE.parquet")
-    parsed = parse(query, unwanted)
-    writer: Callable[[], VerdictWriter]
-    if ray:
-        from devoid.integrations.ray import filtering, indexing
-
-        run = indexing.Run(folder, shards, model, detector, exclude, fast)
-        observer, judged = run.observer, partial(filtering.verdicts, run, ray, parsed)
-        writer = partial(filtering.RunWriter, out, parsed, run, format)
-    else:
-        library = Library(folder, model, detector, exclude)
-        observer, judged = library.observer, partial(verdicts, library, parsed, fast)
-        writer = partial(VerdictWriter, out, parsed, library.folder.path, observer, fast, format)
+    parsed, reports = parse(query, unwanted), list[Report]()
     notices.notice(f"Read as {parsed.describe()}")
-    if not observer.calibration(not fast).fitted:
-        notices.notice("These models are uncalibrated, so every verdict is unsure. See `devoid calibrate`.")
-    elif fast:
+    if fast:
         notices.notice("--fast misses small things, so photos without regions are dropped or unsure.")
-    reports: list[Report] = []
-    with (
-        writer() as rows,
-        notices.progress_bar("Indexing") as progress,
-        closing(judged(rows.written, progress, reports.append)) as stream,
-    ):
-        if rows.written:
-            notices.notice(f"{out} has {notices.counted(len(rows.written), 'row')} already.")
-        shares_screen = not out and sys.stdout.isatty()
-        for verdict in stream:
-            with terminal.clear_of_progress() if shares_screen else nullcontext():
-                rows.add(verdict)
-    notices.notice(", ".join(f"{rows.counts[name]:,} {name}" for name in get_args(Outcome)) + ".")
+    with notices.progress_bar("Indexing") as progress:
+        settings: dict[str, Any] = {"fast": fast, "progress": progress, "on_report": reports.append}
+        if ray:
+            from devoid.integrations.ray import filter_folder, root_of
+
+            settings |= {"model": model, "detector": detector, "exclude": exclude}
+            root, verdicts = root_of(folder), filter_folder(parsed, folder, ray, shards, **settings)
+        else:
+            library = Library(folder, model, detector, exclude)
+            root, verdicts = library.path, library.filter(parsed, **settings)
+        with closing(verdicts):
+            counts = write_verdicts(
+                _shown(verdicts, shares_screen=not out), parsed, root, Path(out) if out else None, format
+            )
+    notices.notice(", ".join(f"{counts[name]:,} {name}" for name in OUTCOMES) + ".")
     if other := reports[0].other:
         kinds = ", ".join(
             f"{count:,} {suffix or 'without a suffix'}" for suffix, count in other.most_common()
         )
         notices.notice(f"No rows for files that are not photos or videos: {kinds}.")
+
+
+def _shown(verdicts: Iterable[Verdict], shares_screen: bool) -> Iterator[Verdict]:
+    """Each verdict is written with the progress bar out of its way."""
+    for number, verdict in enumerate(verdicts):
+        if not number and not verdict.reasons and not verdict.problem:
+            notices.notice(
+                "These models are uncalibrated, so every verdict is unsure. See `devoid calibrate`."
+            )
+        with terminal.clear_of_progress() if shares_screen and sys.stdout.isatty() else nullcontext():
+            yield verdict

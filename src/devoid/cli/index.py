@@ -8,7 +8,7 @@ import click
 from devoid.cli import notices, options
 from devoid.cli.notices import counted
 from devoid.library import Library, Report, Status
-from devoid.library.rows import printable
+from devoid.system import printable
 
 
 @click.command("index")
@@ -59,8 +59,8 @@ def command(
             json.dumps({"forgotten": forgotten}) if as_json else f"Forgot {counted(forgotten, 'file')}."
         )
     elif status:
-        held = library.status()
-        click.echo(_json(held) if as_json else "\n".join(map(printable, _status_lines(library, held))))
+        shown = library.status()
+        click.echo(_json(shown) if as_json else "\n".join(map(printable, _status_lines(library, shown))))
     else:
         loaded = _load(library, shards) if shards else 0
         report = notices.update(library, fast)
@@ -78,8 +78,7 @@ def _on_ray(
     detector: str | None,
     exclude: tuple[str, ...] | None,
 ) -> Report:
-    from devoid.integrations.ray import index_folder
-    from devoid.integrations.ray.places import is_url
+    from devoid.integrations.ray import index_folder, is_url
 
     with notices.progress_bar("Indexing") as progress:
         report = index_folder(
@@ -113,7 +112,7 @@ def _load(library: Library, shards: str) -> int:
 
 def _json(result: Report | Status) -> str:
     skipped = {os.fsdecode(path): cause for path, cause in result.skipped.items()}
-    return json.dumps(vars(result) | {"skipped": skipped})
+    return json.dumps(vars(result) | {"skipped": skipped}, default=os.fsdecode)
 
 
 def _summary(report: Report) -> str:
@@ -127,21 +126,21 @@ def _summary(report: Report) -> str:
     return f"{line} Other files: {printable(kinds)}." if kinds else line
 
 
-def _status_lines(library: Library, held: Status) -> list[str]:
-    path = library.store.path
+def _status_lines(library: Library, status: Status) -> list[str]:
+    path = status.index
     lines = [
-        f"Folder:   {library.folder.path}{' (unreachable or empty)' if held.away else ''}",
+        f"Folder:   {library.path}{' (unreachable or empty)' if status.away else ''}",
         f"Index:    {path} ({path.stat().st_size / 1e6:,.1f} MB, for all folders)",
-        f"Indexed:  {counted(held.indexed, 'file')}, {held.with_regions:,} with regions, "
-        f"{counted(held.clips, 'video')}",
+        f"Indexed:  {counted(status.indexed, 'file')}, {status.with_regions:,} with regions, "
+        f"{counted(status.clips, 'video')}",
         f"Waiting:  {library.waiting():,}",
-        f"Gone:     {held.gone:,}{' (--prune forgets them)' if held.gone else ''}",
+        f"Gone:     {status.gone:,}{' (--prune forgets them)' if status.gone else ''}",
     ]
-    if held.indexed:
-        lines.append(
-            f"Model:    {library.observer.photos.name} ({'' if held.calibrated else 'un'}calibrated)"
-        )
-    if held.with_regions:
-        lines.append(f"Detector: {library.observer.regions.name}")
-    lines += [f"Excluded: {glob}" for glob in held.exclude]
-    return lines + [f"Skipped:  {path}: {cause}" for path, cause in held.skipped.items()]
+    if status.indexed:
+        lines.append(f"Model:    {status.model} ({'' if status.calibrated else 'un'}calibrated)")
+    if status.with_regions:
+        lines.append(f"Detector: {status.detector}")
+    if status.outdated:
+        lines.append(f"Outdated: {counted(status.outdated, 'file')} (`devoid index` renews their regions)")
+    lines += [f"Excluded: {glob}" for glob in status.exclude]
+    return lines + [f"Skipped:  {path}: {cause}" for path, cause in status.skipped.items()]

@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from devoid.library import Library, Report
-from devoid.library.indexing import Progress
-from devoid.library.rows import printable
+from devoid.system import Progress, printable
 
 
 def notice(text: str) -> None:
@@ -45,25 +44,30 @@ def update(library: Library, fast: bool = False) -> Report:
     for path, cause in report.skipped.items():
         notice(f"Skipped {path}: {cause}")
     if report.away:
-        notice(f"{library.folder.path} is unreachable or empty, so its index is kept as it was.")
+        notice(f"{library.path} is unreachable or empty, so its index is kept as it was.")
     elif not report.added + report.reused + report.unchanged:
-        raise ValueError(f"{library.folder.path}: no readable photos or videos in this folder; name another")
+        raise ValueError(f"{library.path}: no readable photos or videos in this folder; name another")
     return report
 
 
 def caveats(library: Library, method: str, updated: bool) -> None:
     """Say so when answers come from a partial or fast index, or from an uncalibrated model."""
-    held = library.snapshot()
-    if not len(held):
+    status = library.status()
+    if not status.indexed:
         return
     if not updated and (waiting := library.waiting()):
         notice(f"The index is partial: {counted(waiting, 'file')} not searched. Run without --no-index.")
     if method != "logic":
         return
-    if without := int((~held.has_regions).sum()):
+    if without := status.indexed - status.with_regions:
         notice(
-            f"Fast index: no regions for {without:,} of {counted(len(held), 'file')}, so small objects "
+            f"Fast index: no regions for {without:,} of {counted(status.indexed, 'file')}, so small objects "
             "are easily missed. `devoid index` adds them."
         )
-    if not library.observer.calibration(without < len(held)).fitted:
+    if status.outdated:
+        notice(
+            f"An earlier devoid indexed {counted(status.outdated, 'file')}, so faces and small parts "
+            "are easily missed. `devoid index` renews them."
+        )
+    if not status.calibrated:
         notice("These models are uncalibrated: no probabilities and no cut-off. See `devoid calibrate`.")

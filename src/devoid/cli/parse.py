@@ -6,8 +6,7 @@ from dataclasses import fields, is_dataclass
 
 import click
 
-from devoid.query import And, Concept, Condition, Node, Not, Or, Span, Subject, parse
-from devoid.query.reading import children
+from devoid.query import And, Concept, Condition, Node, Not, Or, Span, Subject, children, parse
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})

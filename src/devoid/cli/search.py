@@ -11,13 +11,10 @@ from typing import TextIO
 import click
 
 from devoid.cli import notices, options, terminal
-from devoid.detection.outputs import reason
 from devoid.library import Library, Match
-from devoid.library.rows import printable
 from devoid.media import MediaError, Photo, contact_sheet, is_video, read_frame, read_photo, save_picture
-from devoid.models.extras import require
-from devoid.models.runtime import in_parallel
 from devoid.query import Query, QueryError, parse
+from devoid.system import in_parallel, printable, require
 
 MOST_ON_A_SHEET = 400
 
@@ -42,7 +39,9 @@ MOST_ON_A_SHEET = 400
 @click.option(
     "--samples", is_flag=True, help="Search the photos that scikit-image ships, in place of FOLDER."
 )
-@click.option("--all", "everything", is_flag=True, help="List the best photos even if they do not match.")
+@click.option(
+    "--all", "everything", is_flag=True, help="After the matches, list the nearest photos that do not match."
+)
 @click.option("--refine", is_flag=True, help="Take a closer look at the leading results.")
 @click.option(
     "--shortlist/--no-shortlist",
@@ -113,7 +112,7 @@ def command(
         if parsed:
             notices.notice("Read as typed" if method == "plain" else f"Read as {parsed.describe()}")
         matches = [
-            replace(match, path=typed / match.path.relative_to(library.folder.path))
+            replace(match, path=typed / match.path.relative_to(library.path))
             for match in library.search(
                 parsed or "",
                 top,
@@ -129,8 +128,7 @@ def command(
             notices.notice("No photo matches. --all lists the nearest ones.")
         elif as_json:
             for match in matches:
-                path = terminal.as_argument(match.path)
-                click.echo(json.dumps(vars(match) | {"path": path} | ({"query": title} if title else {})))
+                click.echo(json.dumps(_row(match) | ({"query": title} if title else {})))
         elif not null:
             _list(matches, protocol)
     if null:  # a photo that fits two queries cannot be moved twice
@@ -157,6 +155,12 @@ def _read_queries(file: TextIO, unwanted: Sequence[str]) -> list[Query]:
     return queries
 
 
+def _row(match: Match) -> dict[str, object]:
+    row = {name: getattr(match, name) for name in ("score", "reasons", "time", "away", "verdict")}
+    seen = {reason.name: reason.seen for reason in match.reasons.details if reason.seen}
+    return {"path": terminal.as_argument(match.path), **row, "seen": seen}
+
+
 def _list(matches: Sequence[Match], protocol: str | None) -> None:
     previews = _small_copies(matches) if protocol else iter(())
     for match in matches:
@@ -166,7 +170,7 @@ def _list(matches: Sequence[Match], protocol: str | None) -> None:
 
 
 def _why(match: Match) -> str:
-    return (reason(match.reasons) or f"{match.score:.3f}") + " (away)" * match.away
+    return (str(match.reasons) or f"{match.score:.3f}") + " (away)" * match.away
 
 
 def _small_copies(matches: Sequence[Match]) -> Iterator[Photo | None]:

@@ -9,7 +9,7 @@ import click
 
 from devoid.cli import notices, options
 from devoid.library import Library
-from devoid.models.extras import require
+from devoid.system import require
 
 _PATIENCE = 2  # seconds for the work in hand after Ctrl-C
 
@@ -34,8 +34,7 @@ def command(
     """Search FOLDER in a web page on this machine, while it is being indexed."""
     require("fastapi", "web")
     require("uvicorn", "web")
-    from devoid.web.indexer import Indexer
-    from devoid.web.server import Server
+    from devoid.web import Indexer, Server
 
     server = Server(Indexer(Library(folder, model, detector, exclude), fast, update=not no_index), port)
     with suppress(KeyboardInterrupt):

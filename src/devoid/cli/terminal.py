@@ -11,8 +11,8 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from devoid.library.rows import printable
 from devoid.media import Photo, jpeg_bytes
+from devoid.system import printable
 
 PREVIEW_SIDE = 320  # pixels
 _PREVIEW_ROWS = 8

@@ -9,12 +9,9 @@ import click
 from devoid.cli import notices, options
 from devoid.cli.notices import counted
 from devoid.covand import SPLITS
-from devoid.detection.adapted import MERGINGS
-from devoid.evaluation.boxes import read_benchmark
-from devoid.library.rows import printable
-from devoid.models.adapters import PLACEMENTS
-from devoid.models.extras import require
-from devoid.training import PRESETS, ablation, train
+from devoid.evaluation import boxes
+from devoid.system import printable, require
+from devoid.training import MERGINGS, PLACEMENTS, PRESETS, ablation, train
 
 
 def _placement(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
@@ -79,7 +76,7 @@ def command(
                 "--ablate varies --split, --placement, --merging and --beta; leave them out"
             )
         require("pycocotools", "train")
-        benchmarks = {path: read_benchmark(path, images) for path, images in tests}
+        benchmarks = {path: boxes.read_benchmark(path, images) for path, images in tests}
         benchmarks = {
             path: test if ablation.has_descriptions(test) else test.first(class_photos)
             for path, test in benchmarks.items()

@@ -23,9 +23,8 @@ from devoid.covand.regions import marked, read_sized
 from devoid.detection.verification import WIDE_MARGIN, widened
 from devoid.media import Photo, jpeg_bytes
 from devoid.models.answering import Answerer, UnusableReply, record
-from devoid.models.checkpoint import write_atomically
 from devoid.models.local_answerer import LocalAnswerer
-from devoid.models.runtime import in_parallel
+from devoid.system import in_parallel, write_atomically
 
 _VERDICT = record(reason={"type": "string"}, present={"type": "boolean"})
 
@@ -112,8 +111,8 @@ def _judged(pair: Pair, judge: Answerer, journal: Journal) -> list[Verdict]:
     answers: list[tuple[bool | None, str]] = []
     if isinstance(judge, LocalAnswerer):  # small models cannot write JSON
         box = widened(np.array(pair.box), WIDE_MARGIN)
-        odds = journal.numbers(key, asked, lambda new: judge.odds(_picture(pair).crop(box), new))
-        answers = [(z > 0, f"{0.5 + math.tanh(z / 2) / 2:.0%} likely to be present") for z in odds]
+        logits = journal.numbers(key, asked, lambda new: judge.logits(_picture(pair).crop(box), new))
+        answers = [(z > 0, f"{0.5 + math.tanh(z / 2) / 2:.0%} likely to be present") for z in logits]
     else:
         for question in asked:
             prompt = f"{question} Give a short reason, and then whether it is visibly present."

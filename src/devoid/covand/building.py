@@ -18,13 +18,12 @@ from devoid.covand.journal import Journal
 from devoid.covand.pairs import MANIFEST, PAIRS, SPLITS, VERSION, Box, Pair, read_manifest
 from devoid.covand.regions import Region, Scene, choose
 from devoid.covand.routes import Dropped, Labels, Route
-from devoid.evaluation.annotations import read_annotations
+from devoid.datasets.annotations import read_annotations
 from devoid.media import MediaError
 from devoid.models.answering import Answerer, UnusableReply
-from devoid.models.checkpoint import write_atomically
 from devoid.models.endpoint import CapReached
 from devoid.models.local_answerer import LocalAnswerer
-from devoid.models.runtime import in_parallel
+from devoid.system import in_parallel, write_atomically
 
 MAX_PAIRS = 3
 NOT_REACHED = "the spending cap was reached"
@@ -98,10 +97,10 @@ def build(
 
 def _route(answerer: Answerer, plan: Plan, journal: Journal) -> Route:
     if isinstance(answerer, LocalAnswerer):
-        from devoid.covand.questioning import Questioning
+        from devoid.covand.local_labeller import Questioning
 
         return Questioning(answerer, plan.scenes, journal, plan.seed)
-    from devoid.covand.prompting import Prompting
+    from devoid.covand.endpoint_labeller import Prompting
 
     return Prompting(answerer, journal, plan.seed)
 

@@ -13,7 +13,7 @@ from devoid.covand.regions import Scene
 from devoid.covand.vocabulary import Group
 from devoid.detection.verification import question, widened
 from devoid.models import PhotoEncoder
-from devoid.models.local_answerer import LocalAnswerer, Sight
+from devoid.models.local_answerer import EncodedImage, LocalAnswerer
 
 _MARGIN = 0.12
 _LONGEST = 1.4  # of a lone box's crop, against its other side: the answerer stretches it to a square
@@ -49,14 +49,14 @@ class Crop:
             for attribute in group.attributes
         }
 
-    def odds(self, attributes: Sequence[str]) -> dict[str, float]:
-        """The log-odds of yes, asked of each attribute."""
+    def logits(self, attributes: Sequence[str]) -> dict[str, float]:
+        """The logit of yes, asked of each attribute."""
         questions = [question(self.noun, attribute) for attribute in attributes]
-        answers = self.journal.numbers(self._key, questions, lambda new: self._sight.odds(new))
+        answers = self.journal.numbers(self._key, questions, lambda new: self._sight.logits(new))
         return dict(zip(attributes, answers, strict=True))
 
     def choice(self, group: Group) -> dict[str, float]:
-        """The log-odds of each attribute as the answer to its group's open question."""
+        """The logit of each attribute as the answer to its group's open question."""
         asked = group.question.format(self.noun)
         key = [self._key, asked]
         logits = np.array(self.journal.numbers(key, group.words, lambda new: self._sight.choice(asked, new)))
@@ -67,7 +67,11 @@ class Crop:
 
     def _cosines(self, box: np.ndarray, texts: list[str]) -> list[float]:
         def ask(new: list[str]) -> np.ndarray:
-            return 100 * self.encoder.encode_texts(new) @ self.encoder.look(self.scene.photo.crop(box)).vector
+            return (
+                100
+                * self.encoder.encode_texts(new)
+                @ self.encoder.features(self.scene.photo.crop(box)).embedding
+            )
 
         return self.journal.numbers([self.encoder.key, self.scene.digest, box.round(1).tolist()], texts, ask)
 
@@ -86,7 +90,7 @@ class Crop:
         return [self.answerer.checkpoint.key, self.scene.digest, self._box.tolist()]
 
     @cached_property
-    def _sight(self) -> Sight:
+    def _sight(self) -> EncodedImage:
         return self.answerer.look(self.scene.photo.crop(self._box))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from devoid.covand.pairs import SPLITS, Box, Pair, in_split, read_manifest, read_pairs
 from devoid.covand.statistics import Statistics
-from devoid.models.checkpoint import write_atomically
+from devoid.system import write_atomically
 
 CARD = "README.md"
 

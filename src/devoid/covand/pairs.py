@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from devoid.evaluation.tables import read_json, read_text
+from devoid.datasets.tables import read_json, read_text
 
 VERSION = 1
 PAIRS, MANIFEST = "pairs.jsonl", "dataset.json"

@@ -13,7 +13,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from devoid.evaluation.annotations import BoxedPhoto
+from devoid.datasets.annotations import BoxedPhoto
 from devoid.media import MediaError, Photo, draw_boxes, draw_letters, read_photo
 from devoid.scoring.geometry import area
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devoid.covand.pairs import Pair
-from devoid.models.extras import require
 from devoid.query import Cue, cues
+from devoid.system import require
 
 REGULAR = ("not", "without", "no", "never", "n't")
 _TITLE = "devoid covand stats"

@@ -14,13 +14,13 @@ from devoid.media import Photo
 from devoid.models import REGION_MODEL, ModelError, RegionEncoder
 from devoid.models.adapters import Adapter, AdapterConfig, attach, read_config
 from devoid.models.checkpoint import locate
-from devoid.models.extras import require
 from devoid.models.grounders import FAMILIES, Grounder, GroundingDino, load_grounder
 from devoid.models.merging import Emphasis, Merge, Spans
 from devoid.query import cues
+from devoid.system import require
 
 if TYPE_CHECKING:
-    from devoid.models.merged import TextTower
+    from devoid.models.merged_towers import TextTower
 
 __all__ = ["MERGINGS", "Adapted", "attach", "emphasis", "load_adapted", "read_config"]
 
@@ -140,14 +140,14 @@ class AdaptedGrounder:
         self._turn = threading.Lock()
 
     def merge(self, texts: Sequence[str]) -> Merge:
-        from devoid.models.merged import dino_merge
+        from devoid.models.merged_towers import dino_merge
 
         emphases = [emphasis(text, self.config.merging) for text in texts]
         prompts = [self.grounder.prompt(text) for text in texts]
         return dino_merge(self.grounder.processor.tokenizer, prompts, emphases, self.config.beta)
 
     def ground(self, photo: Photo, texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:
-        from devoid.models.merged import merging_dino
+        from devoid.models.merged_towers import merging_dino
 
         if not isinstance(self.grounder, GroundingDino):
             return [self.grounder.ground(photo, text) for text in texts]
@@ -178,7 +178,7 @@ def load_adapted(
         loaded.attach(grounder.model)
         return AdaptedGrounder(config, grounder)
 
-    from devoid.models.merged import TextTower
+    from devoid.models.merged_towers import TextTower
 
     tower = TextTower(checkpoint)
     loaded.attach(tower.model)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from devoid.models.extras import require
+from devoid.scoring import Box, Reasons
+from devoid.system import require
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +24,12 @@ class Detections:
     xyxy: np.ndarray = field(default_factory=lambda: np.empty((0, 4), np.float32))
     confidence: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     class_id: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    reasons: tuple[dict[str, float], ...] = ()
+    reasons: tuple[Reasons, ...] = ()
     texts: tuple[str, ...] = ()
     size: tuple[int, int] = (0, 0)
     unsure: Detections | None = None
-    time: float | None = None  # of the frame, in a video
+    times: np.ndarray | None = None  # of each box's frame, in a video
+    time: float | None = None  # of the frame or, where there are several, that of the best box
     accepted: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # by the default threshold
 
     def __post_init__(self) -> None:
@@ -49,24 +52,83 @@ class Detections:
             confidence=self.confidence[rows],
             class_id=self.class_id[rows],
             accepted=self.accepted[rows],
+            times=None if self.times is None else self.times[rows],
             reasons=tuple(self.reasons[row] for row in rows),
         )
 
+    @property
+    def seconds(self) -> list[float | None]:
+        """The time of each box, or None for each in a photo."""
+        return [self.time] * len(self) if self.times is None else self.times.tolist()
+
+    def at(self, time: float | None) -> Detections:
+        """The boxes of one frame. Those without a time yet are given this one."""
+        unsure = None if self.unsure is None else self.unsure.at(time)
+        own = self if self.times is None else self[self.times == time]
+        return replace(own, unsure=unsure, time=time, times=None if time is None else np.full(len(own), time))
+
     @classmethod
-    def from_each(cls, parts: list[Detections]) -> Detections:
-        """One result from one for each text, in the texts' order."""
-        unsure = [part.unsure for part in parts if part.unsure is not None]
-        joined = cls(
-            np.concatenate([part.xyxy for part in parts]),
-            np.concatenate([part.confidence for part in parts]),
-            np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
-            tuple(reason for part in parts for reason in part.reasons),
-            tuple(text for part in parts for text in part.texts),
-            parts[0].size,
-            cls.from_each(unsure) if len(unsure) == len(parts) else None,
-            accepted=np.concatenate([part.accepted for part in parts]),
+    def of(
+        cls, objects: Sequence[Box], text: str, size: tuple[int, int], threshold: float | None
+    ) -> Detections:
+        """An answer's objects: those that match or, with a `threshold`, all from that confidence on."""
+
+        def table(boxes: list[Box]) -> Detections:
+            times = [box.time for box in boxes if box.time is not None]
+            return cls(
+                np.array([box.xyxy for box in boxes], np.float32).reshape(-1, 4),
+                np.array([box.confidence for box in boxes], np.float32),
+                np.zeros(len(boxes), np.int64),
+                tuple(box.reasons for box in boxes),
+                (text,),
+                size,
+                times=np.array(times) if times else None,
+                time=next(iter(times), None),
+                accepted=np.array([box.matches for box in boxes], bool),
+            )
+
+        def is_listed(box: Box) -> bool:
+            return box.matches if threshold is None else box.confidence >= threshold
+
+        listed = sorted(filter(is_listed, objects), key=lambda box: -box.confidence)
+        return replace(
+            table(listed), unsure=table([box for box in objects if box.undecided and not is_listed(box)])
         )
-        return joined[np.argsort(-joined.confidence, kind="stable")]
+
+    @classmethod
+    def from_each(cls, parts: Iterable[Detections]) -> Detections:
+        """One result from one for each text, in the texts' order."""
+        parts = list(parts)
+        return cls.of_frames([part._as_class(number, parts) for number, part in enumerate(parts)])
+
+    def _as_class(self, number: int, parts: Sequence[Detections]) -> Detections:
+        unsure = None if self.unsure is None else self.unsure._as_class(number, parts)
+        return replace(
+            self, class_id=self.class_id + number, texts=tuple(part.texts[0] for part in parts), unsure=unsure
+        )
+
+    @classmethod
+    def of_frames(cls, parts: Sequence[Detections]) -> Detections:
+        """One result from several with the same texts."""
+        unsure = [part.unsure for part in parts if part.unsure is not None]
+        arrays = (
+            "xyxy",
+            "confidence",
+            "class_id",
+            "accepted",
+            *(["times"] if parts[0].times is not None else []),
+        )
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
+        }
+        joined = replace(
+            parts[0],
+            **columns,
+            reasons=tuple(reason for part in parts for reason in part.reasons),
+            unsure=cls.of_frames(unsure) if unsure else None,
+        )
+        joined = joined[np.argsort(-joined.confidence, kind="stable")]
+        return replace(joined, time=next(iter(joined.seconds), joined.time))
 
     def to_supervision(self) -> Any:
         """The same boxes as `supervision.Detections`, with the texts as class names."""

@@ -1,33 +1,34 @@
-"""`Detector`: the boxes that fit a description, in one photo."""
+"""`Detector`: the boxes that fit a description, in one photo or video."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from devoid.detection.closer import Crops, look_closer, verified
 from devoid.detection.detections import Detections
-from devoid.detection.grounded import grounded, grounded_numbers
-from devoid.detection.judging import Judgement, subject_of
-from devoid.detection.observer import Observer, as_query, as_typed
-from devoid.detection.tiling import LARGEST_SIDE, survey
-from devoid.media import Photo, read_photo
+from devoid.detection.verification import Verifier
+from devoid.encoding import LARGEST_SIDE, ModelPair, OpenPhoto, PromptEncoder
+from devoid.media import Photo, is_video, read_frames, read_photo
 from devoid.models import RegionEncoder, grounders
 from devoid.models.checkpoint import locate
-from devoid.query import Query
-from devoid.scoring import Responses
-from devoid.scoring.odds import sigmoid
+from devoid.query import Query, QueryError, as_query
+from devoid.scoring import Reasons, Scorer
+from devoid.scoring.logits import sigmoid
+from devoid.system import in_parallel
 
-if TYPE_CHECKING:
-    from devoid.detection.verification import Verifier
-
-_CANDIDATES = 200
 _PLAIN_BOXES = 100
 _PLAIN_THRESHOLD = 0.1  # what transformers' own post-processing keeps
+
+
+def boxable(query: Query) -> Query:
+    if query.instance is None:
+        raise QueryError(f"{query.text!r} names nothing to box; add a subject, as in 'door without a handle'")
+    return query
 
 
 class Detector:
@@ -47,87 +48,97 @@ class Detector:
     ) -> None:
         if method not in ("logic", "plain"):
             raise ValueError(f"method is {method!r}; boxes come from logic or plain")
-        if isinstance(verify, str | Path):
-            from devoid.detection.verification import Verifier
-
-            verify = Verifier(verify)
-        self.method, self.observer, self.verifier = method, Observer(model, detector), verify
+        self._arguments = method, model, detector, adapter, verify
+        self.method, self.models = method, ModelPair(model, detector)
+        self.verifier = Verifier(verify) if isinstance(verify, str | Path) else verify
         self._adapted = self._grounder = None
         if adapter:
             from devoid.detection.adapted import attach, load_adapted, read_config
 
-            local: Any = verify and hasattr(verify.answerer, "checkpoint") and verify.answerer
-            if local and local.checkpoint.key == read_config(adapter).base_key:
-                attach(adapter, local.model)
+            if local := self.verifier and self.verifier.model_with(read_config(adapter).base_key):
+                attach(adapter, local)
             elif method != "plain":
                 raise ValueError("an adapter reads the text as typed; use it with method plain")
             else:
-                self._adapted = load_adapted(adapter, detector, lambda: self.observer.regions)
+                self._adapted = load_adapted(adapter, detector, lambda: self.models.regions)
         if not self._adapted and detector and locate(detector).family not in RegionEncoder.families:
             self._grounder = grounders.load_grounder(locate(detector))
+
+    def __reduce__(self) -> tuple[type[Detector], tuple]:
+        return Detector, self._arguments
 
     def detect(
         self, source: Any, texts: str | Query | Sequence[str | Query], threshold: float | None = None
     ) -> Detections:
-        """The boxes in a path, Pillow image or RGB array for each text, scored on its own.
+        """The boxes in an image or a video for each text, scored on its own. A video's boxes have `times`.
 
         Without a `threshold` only likely boxes are kept, so there are none where nothing fits.
         """
+        return Detections.of_frames([found for _, found in self.frames(source, texts, threshold)])
+
+    def frames(
+        self, source: Any, texts: str | Query | Sequence[str | Query], threshold: float | None = None
+    ) -> Iterator[tuple[Photo, Detections]]:
+        """The same with the pixels: once for an image, and for each sampled frame of a video."""
         if threshold is not None and not 0 <= threshold <= 1:
             raise ValueError(f"threshold is {threshold}; give a confidence from 0 to 1")
         queries = [as_query(text) for text in ([texts] if isinstance(texts, str | Query) else texts)]
         if not queries:
             raise ValueError("there is nothing to detect; give at least one description")
-        method = self._by_logic if self.method == "logic" else self._as_typed
-        return Detections.from_each(method(read_photo(source, LARGEST_SIDE), queries, threshold))
+        scorers = [self._scorer(boxable(query)) for query in queries] if self.method == "logic" else []
 
-    def _by_logic(self, photo: Photo, queries: list[Query], threshold: float | None) -> list[Detections]:
-        subjects, observer, grounder = [subject_of(query) for query in queries], self.observer, self._grounder
-        numbers = observer.calibration(regions=not grounder)
-        if grounder:
-            numbers, ground = grounded_numbers(numbers), cache(lambda phrase: grounder.ground(photo, phrase))
-        else:
-            evidence = survey(observer, photo)
-        crops, judgements = Crops(observer, photo), []
-        for subject in subjects:
-            probes = observer.probes([subject], numbers, regions=not grounder)
-            responses = (
-                grounded(observer, photo, ground, subject, probes)
-                if grounder
-                else Responses(evidence, probes)
+        def in_frame(frame: tuple[float | None, Photo]) -> tuple[Photo, Detections]:
+            time, photo = frame
+            each = (
+                self._by_logic(photo, queries, scorers, threshold)
+                if scorers
+                else self._as_typed(photo, queries, threshold)
             )
-            judgements.append(
-                look_closer(Judgement.of(responses, subject, numbers, _CANDIDATES), crops, probes, numbers)
-            )
+            return photo, Detections.from_each(each).at(time)
+
+        if isinstance(source, str | os.PathLike) and is_video(source):
+            return in_parallel(in_frame, read_frames(source, LARGEST_SIDE))
+        return iter([in_frame((None, read_photo(source, LARGEST_SIDE)))])
+
+    def _scorer(self, query: Query) -> Scorer:
+        if not self._grounder:
+            return self.models.scorer([query])
+        calibration = self.models.calibration(regions=False).for_a_grounder()
+        return PromptEncoder(self.models.photos, None, calibration, with_kinds=False).scorer([query])
+
+    def _by_logic(
+        self, photo: Photo, queries: list[Query], scorers: list[Scorer], threshold: float | None
+    ) -> Iterator[Detections]:
+        opened, size = OpenPhoto(self.models, photo, self._grounder), (photo.width, photo.height)
+        evidence = [opened.evidence(scorer) for scorer in scorers]
         if self.verifier:
-            judgements = verified(self.verifier, photo, judgements, numbers.threshold)
-        return [
-            judgement.detections(0, as_typed(query), (photo.width, photo.height), threshold, numbers)
-            for query, judgement in zip(queries, judgements, strict=True)
-        ]
+            verified = self.verifier.verified(photo, scorers, evidence)
+            evidence = [
+                replace(e, closer=replace(e.closer, verified=v))
+                for e, v in zip(evidence, verified, strict=True)
+            ]
+        for query, scorer, own in zip(queries, scorers, evidence, strict=True):
+            answer = scorer(own, boxes=1 if threshold is None else threshold)[0].at(0, size)
+            yield Detections.of(answer.objects, query.typed, size, threshold)
 
-    def _as_typed(self, photo: Photo, queries: list[Query], threshold: float | None) -> list[Detections]:
-        texts, size = [as_typed(query) for query in queries], (photo.width, photo.height)
+    def _as_typed(self, photo: Photo, queries: list[Query], threshold: float | None) -> Iterator[Detections]:
+        texts, size = [query.typed for query in queries], (photo.width, photo.height)
         if self._adapted:
             answers = self._adapted.ground(photo, texts)
         elif self._grounder:
             answers = [self._grounder.ground(photo, text) for text in texts]
         else:
-            regions = self.observer.regions.regions(photo)
-            answers = [
-                (regions.boxes, z) for z in regions.logits(self.observer.regions.encode_texts(texts)).T
-            ]
-        results = []
+            regions = self.models.regions.regions(photo)
+            answers = [(regions.boxes, z) for z in regions.logits(self.models.regions.encode_texts(texts)).T]
         for text, (boxes, logits) in zip(texts, answers, strict=True):
             best = np.argsort(-logits, kind="stable")[:_PLAIN_BOXES]
-            xyxy, confidence = (boxes[best] * (size * 2)).astype(np.float32), sigmoid(logits[best])
+            xyxy, confidence = photo.in_pixels(boxes[best]).astype(np.float32), sigmoid(logits[best])
             if self.verifier:
                 count = min(10, int((confidence >= _PLAIN_THRESHOLD / 5).sum()))
                 verdicts = self.verifier.judge_text(photo, xyxy[:count], text)
                 confidence[:count] *= np.where(np.isnan(verdicts), 1, np.minimum(2 * sigmoid(verdicts), 1))
-            accepted = confidence >= _PLAIN_THRESHOLD
+            accepted, reasons = confidence >= _PLAIN_THRESHOLD, (Reasons(),) * len(best)
             every = Detections(
-                xyxy, confidence, np.zeros_like(best), ({},) * len(best), (text,), size, accepted=accepted
+                xyxy, confidence, np.zeros_like(best), reasons, (text,), size, accepted=accepted
             )
-            results.append(every[accepted if threshold is None else confidence >= threshold])
-        return results
+            yield every[accepted if threshold is None else confidence >= threshold]

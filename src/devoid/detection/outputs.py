@@ -16,7 +16,8 @@ from devoid.detection.detections import Detections
 from devoid.media import Photo, draw_boxes, is_video, save_picture
 from devoid.media.drawing import PALETTE
 from devoid.media.saving import PICTURE_FORMATS, is_ours
-from devoid.models.checkpoint import write_atomically
+from devoid.scoring import Reason, Reasons
+from devoid.system import write_atomically
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -25,8 +26,12 @@ FORMATS = ("pictures", "coco", "yolo")
 UNSURE_COLOUR = "#c4c7cc"
 
 
-def reason(reasons: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} {p:.2f}" for name, p in reasons.items())
+def label(reason: Reason) -> str:
+    """A reason of a box in the words that are true of it: "no helmet 0.67", and not "helmet 0.33"."""
+    if reason.wanted:
+        return str(Reasons([reason]))
+    negation = "no" if getattr(reason.node, "kind", "part") in ("part", "on") else "not"
+    return f"{negation} {reason.name} {1 - reason.probability:.2f}"
 
 
 def marked(photo: Photo, found: Detections, unsure: bool = False) -> Image.Image:
@@ -40,21 +45,26 @@ def marked(photo: Photo, found: Detections, unsure: bool = False) -> Image.Image
             part.xyxy, part.confidence, part.class_id, part.reasons, strict=True
         ):
             # The first reason is the subject itself, which would only make a crowd's labels hide it.
-            label = reason(dict(list(reasons.items())[1:])) or f"{score:.2f}"
+            words = ", ".join(map(label, reasons.details[1:])) or f"{score:.2f}"
             if part is found:
-                marks.append((box, label, PALETTE[class_id % len(PALETTE)]))
+                marks.append((box, words, PALETTE[class_id % len(PALETTE)]))
             else:
-                marks.append((box, f"unsure: {label}", UNSURE_COLOUR))
+                marks.append((box, f"unsure: {words}", UNSURE_COLOUR))
     return draw_boxes(photo, [m[0] for m in marks], [m[1] for m in marks], [m[2] for m in marks])
 
 
 def coco(results: Mapping[Any, Detections], texts: Sequence[str] = ()) -> dict[str, Any]:
-    """A COCO data set from {path: Detections}, with a record for each photo and a category for each text."""
+    """A COCO data set from {path: Detections}: a record for each photo or frame, a category for each text."""
     names = dict.fromkeys([*texts, *(text for found in results.values() for text in found.texts)])
     categories = {text: number for number, text in enumerate(names, 1)}
     images: list[dict[str, Any]] = []
     boxes: list[dict[str, Any]] = []
-    for path, found in results.items():
+    frames = [
+        (path, found.at(time))
+        for path, found in results.items()
+        for time in dict.fromkeys([found.time, *found.seconds])
+    ]
+    for path, found in frames:
         image = {"id": len(images) + 1, "file_name": Path(path).as_posix()}
         image |= {"width": int(found.size[0]), "height": int(found.size[1])}
         images.append(image if found.time is None else image | {"time": float(found.time)})

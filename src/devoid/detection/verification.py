@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from devoid.media import Photo
 from devoid.models.answering import open_answerer
-from devoid.models.runtime import in_parallel
-from devoid.query import Condition, Subject
-from devoid.query.phrases import indefinite
+from devoid.query import And, Concept, Condition, Span, Subject, indefinite, leaves
+from devoid.scoring import Evidence, Scorer
+from devoid.scoring.claims import conditions_of
 from devoid.scoring.geometry import widened
-from devoid.scoring.instances import conditions_of
+from devoid.system import in_parallel
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 MODES = ("crop", "coordinates")
 MARGIN = 0.1  # of a box's size, on each side of its crop
 WIDE_MARGIN = 0.5  # for conditions that are about the box's surroundings
+WORTH_ASKING = 0.3  # a subject's probability
 
 
 class Verifier:
@@ -41,36 +43,78 @@ class Verifier:
         if mode not in MODES:
             raise ValueError(f"the verifier's mode is {mode!r}; choose {' or '.join(MODES)}")
         self.mode, self.answerer = mode, open_answerer(model, url, key_env)
+        self._arguments = model, url, key_env, mode
+
+    def __reduce__(self) -> tuple[type[Verifier], tuple]:
+        return Verifier, self._arguments
+
+    def model_with(self, key: str) -> Any:
+        """The local network, if it has these weights."""
+        from devoid.models.local_answerer import LocalAnswerer
+
+        local = self.answerer
+        return local.model if isinstance(local, LocalAnswerer) and local.checkpoint.key == key else None
 
     @property
     def notice(self) -> str | None:
         """One line that says where photos will go, or None for a local model."""
         return self.answerer.notice
 
+    def verified(
+        self, photo: Photo, scorers: Sequence[Scorer], evidence: Sequence[Evidence]
+    ) -> list[dict[str, np.ndarray]]:
+        """For each scorer, the logits (1, regions) to add, by phrase. No answer adds nothing.
+
+        Descriptions of one noun share their boxes, so each box is looked at once for them all.
+        """
+        groups = defaultdict(list)
+        for number, (scorer, own) in enumerate(zip(scorers, evidence, strict=True)):
+            assert own.regions
+            for some, regions in scorer.worth_a_look(own, WORTH_ASKING).items():
+                conditions = [has.node for has, _ in conditions_of(some)]
+                boxes = own.regions.boxes[0, regions]
+                groups[some.thing.name, bool(conditions), boxes.tobytes()].append(
+                    (number, regions, boxes, conditions)
+                )
+        added: list[dict[str, np.ndarray]] = [{} for _ in scorers]
+        for (noun, _, _), members in groups.items():
+            asked = {condition.phrase: condition for *_, conditions in members for condition in conditions}
+            subject = Subject(noun, Concept(noun, Span(0, 0)), And(tuple(asked.values())), bound=True)
+            for condition, answers in self.judge(photo, photo.in_pixels(members[0][2]), subject).items():
+                for number, regions, _, _ in members:
+                    # A box that was too faint to ask about must not overtake one that was turned down.
+                    unasked = 0 if condition else np.nan_to_num(answers).min(initial=0)
+                    logits = np.full(evidence[number].regions.shift.shape, unasked, np.float32)  # type: ignore[union-attr]
+                    logits[0, regions] = np.nan_to_num(answers)
+                    added[number][condition.phrase if condition else noun] = logits
+        return added
+
     def judge(self, photo: Photo, xyxy: ArrayLike, subject: Subject) -> dict[Condition | None, np.ndarray]:
-        """Each condition's log-odds for each box, NaN without an answer. A bare noun's are under None."""
-        conditions = conditions_of(subject)
+        """Each condition's logit for each box, NaN without an answer. A bare noun's are under None."""
+        conditions = list(dict.fromkeys(c for c, _ in leaves(subject.conditions) if isinstance(c, Condition)))
         if not conditions:
             return {None: self._ask(photo, xyxy, [f"Is this {indefinite(subject.noun)}?"], MARGIN)[0]}
-        odds: dict[Condition | None, np.ndarray] = {}
+        logits: dict[Condition | None, np.ndarray] = {}
         for margin in (MARGIN, WIDE_MARGIN) if self.mode == "crop" else (None,):
             if group := [c for c in conditions if margin in (None, _margin(c))]:
                 questions = [_question(subject.noun, condition) for condition in group]
-                odds.update(zip(group, self._ask(photo, xyxy, questions, margin or 0), strict=True))
-        return odds
+                logits.update(zip(group, self._ask(photo, xyxy, questions, margin or 0), strict=True))
+        return logits
 
     def judge_text(self, photo: Photo, xyxy: ArrayLike, text: str) -> np.ndarray:
-        """The log-odds that each box fits a description as typed, negation included."""
+        """The logit that each box fits a description as typed, negation included."""
         return self._ask(photo, xyxy, [text_question(text)], MARGIN)[0]
 
     def _ask(self, photo: Photo, xyxy: ArrayLike, questions: Sequence[str], margin: float) -> np.ndarray:
-        """Log-odds, (questions, boxes)."""
+        """Logits, (questions, boxes)."""
         boxes = np.asarray(xyxy, float).reshape(-1, 4)
         if not len(boxes):
             return np.empty((len(questions), 0), np.float32)
         if self.mode == "crop":
             crops = (photo.crop(widened(box, margin)) for box in boxes)
-            rows = in_parallel(lambda crop: self.answerer.odds(crop, questions), crops, self.answerer.workers)
+            rows = in_parallel(
+                lambda crop: self.answerer.logits(crop, questions), crops, self.answerer.workers
+            )
             return np.array(list(rows), np.float32).T
         percents = np.round(100 * boxes / ([photo.width, photo.height] * 2)).clip(0, 100)
         places = [
@@ -78,7 +122,7 @@ class Verifier:
             for x0, y0, x1, y1 in percents
         ]
         asked = [f"{place} {each}" for each in questions for place in places]
-        return self.answerer.odds(photo, asked, together=True).reshape(len(questions), -1)
+        return self.answerer.logits(photo, asked, together=True).reshape(len(questions), -1)
 
 
 def text_question(text: str) -> str:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from devoid.detection.observer import query_vectors
+from devoid.encoding import corrected_embeddings
 from devoid.evaluation.choice import Question, accuracy, asked, by_question
 from devoid.evaluation.methods import columns, read
 from devoid.evaluation.results import Result
 from devoid.library import Library
-from devoid.library.indexing import Progress
 from devoid.scoring.correction import project_out, subtract
 from devoid.scoring.prompts import ANCHORS
+from devoid.system import Progress
 
 STRENGTHS = tuple(step / 4 for step in range(13))
 SLANTED_WORDS = ("biased", "positive", "extreme", "right")
@@ -38,7 +38,7 @@ def strength_sweep(
     progress: Progress | None = None,
 ) -> list[Result]:
     """Accuracy at each λ for equation 1, equation 2, and equation 2 without its anchor."""
-    anchor = library.observer.photos.encode_fixed(ANCHORS).mean(0)
+    anchor = library.models.photos.encode_fixed(ANCHORS).mean(0)
     forms = {
         "equation 1": (subtract, anchor),
         "equation 2": (project_out, anchor),
@@ -58,8 +58,8 @@ def anchor_words(
     progress: Progress | None = None,
 ) -> list[Result]:
     """Accuracy with each neutral word as the anchor, their mean, the options' mean, and each of `words`."""
-    encoder, texts = library.observer.photos, asked(questions)[0]
-    strength = library.observer.calibration(regions=False).choice_strength if strength is None else strength
+    encoder, texts = library.models.photos, asked(questions)[0]
+    strength = library.models.calibration(regions=False).choice_strength if strength is None else strength
     anchors = dict(zip(ANCHORS, neutral := encoder.encode_fixed(ANCHORS), strict=True))
     anchors["(mean of the four)"] = neutral.mean(0)
     parts = (
@@ -93,7 +93,9 @@ def _compare(
         queries, photos = [read(text) for text in distinct], library.snapshot().vectors(places[part])
         own = [distinct[text] for text in texts[part]]
         for row, variant in zip(scores, variants, strict=True):
-            vectors = query_vectors(library.observer.photos, queries, variant.strength, variant.correct, ())
+            vectors = corrected_embeddings(
+                library.models.photos, queries, variant.strength, variant.correct, ()
+            )
             row[part] = (vectors[own] * photos).sum(1)
     overall = [replace(each, kind="") for each in questions]
     return [

@@ -10,7 +10,7 @@ import numpy as np
 from devoid.evaluation.boxes import Benchmark, Boxes
 from devoid.evaluation.methods import read
 from devoid.evaluation.results import Result, mean, resampled
-from devoid.models.extras import require
+from devoid.system import require
 
 OVERLAP = 0.5
 MOST_BOXES = 100  # of one description in one record

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from devoid.evaluation.annotations import BoxedPhoto, plain_id, read_coco
-from devoid.evaluation.tables import at, read_json
-from devoid.models.checkpoint import write_atomically
+from devoid.datasets.annotations import BoxedPhoto, plain_id, read_coco
+from devoid.datasets.tables import at, read_json
+from devoid.system import write_atomically
 
 LOADED_THRESHOLD = 0.3
 

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from devoid.datasets.tables import at, find_files, read_json, read_table, read_text
 from devoid.evaluation.methods import read
-from devoid.evaluation.tables import at, find_files, read_json, read_table, read_text
 
 Captioned = dict[Path, list[str]]
 

@@ -1,7 +1,7 @@
 """Choose the true caption of a photo: NegBench's multiple choice, and tests with two captions."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,14 +9,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from devoid.datasets.tables import find_files, read_table
 from devoid.detection import Detector
 from devoid.evaluation.detection import boxable
-from devoid.evaluation.methods import CHOICE_PRIOR, Methods, columns, paired, read, scorers
+from devoid.evaluation.methods import CHOICE_PRIOR, Methods, Scorer, columns, paired, read, scorers
 from devoid.evaluation.results import Result, mean
-from devoid.evaluation.tables import find_files, read_table
 from devoid.library import Library
-from devoid.library.indexing import Progress
 from devoid.media import Photo, read_photo
+from devoid.system import Progress
 
 COSINE_SCALE = 100  # CLIP's logit scale; SigLIP's is near it
 
@@ -94,6 +94,10 @@ def accuracy(
     ]
 
 
+def scorers_for_choosing(library: Library, methods: Methods) -> Mapping[str, Scorer]:
+    return scorers(library, methods, CHOICE_PRIOR)
+
+
 def multiple_choice(
     library: Library,
     questions: Sequence[Question],
@@ -105,7 +109,7 @@ def multiple_choice(
         raise ValueError("the index holds whole photos; ask about regions through `cropped`")
     texts, rows, _ = asked(questions)
     places, results = columns(library, (question.file for question in questions))[rows], []
-    for method, scorer in scorers(library, methods, CHOICE_PRIOR).items():
+    for method, scorer in scorers_for_choosing(library, methods).items():
         scores = by_question(questions, paired(library, scorer, texts, places, progress))
         results += accuracy(method, questions, scores, 1 if method == "logic" else COSINE_SCALE)
     return results

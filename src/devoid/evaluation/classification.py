@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from devoid.datasets.tables import files_under
 from devoid.evaluation.methods import CHOICE_PRIOR, Methods, columns, scored, scorers
 from devoid.evaluation.results import Result, mean
-from devoid.evaluation.tables import files_under
 from devoid.library import Library
 from devoid.media import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 

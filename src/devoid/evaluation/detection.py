@@ -9,8 +9,8 @@ from devoid.detection import Detections, Detector
 from devoid.evaluation.boxes import Benchmark, Boxes
 from devoid.evaluation.methods import columns, read
 from devoid.library import Library
-from devoid.library.indexing import Progress
 from devoid.query import Query
+from devoid.system import Progress
 
 MOST_IN_A_RECORD = 1000  # bounds memory where hundreds of descriptions are asked of every photo
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from devoid.detection.observer import query_vectors
+from devoid.encoding import ModelPair, corrected_embeddings
 from devoid.evaluation.results import Result, mean
 from devoid.models import unit
-from devoid.models.encoders import TextEncoder
 from devoid.query import parse
 from devoid.query.tokens import article
 from devoid.scoring.prompts import ANCHORS
@@ -37,8 +36,9 @@ def _some(noun: str) -> str:
     return f"{article(noun)} {noun}"
 
 
-def arithmetic(encoder: TextEncoder, nouns: Sequence[str] = NOUNS) -> dict[str, np.ndarray]:
+def arithmetic(model: str | None, nouns: Sequence[str] = NOUNS) -> dict[str, np.ndarray]:
     """For each expression, (pairs of nouns, 3): its cosines with the captions of X, of Y, and of both."""
+    encoder = ModelPair(model).photos
     pairs = [(_some(x), _some(y)) for x, y in combinations(nouns, 2)]
     texts = [f"A photo of {words}" for x, y in pairs for words in (x, y, f"{x} and {y}")]
     targets = encoder.encode_texts(texts).reshape(len(pairs), 3, -1)
@@ -74,8 +74,10 @@ def principal_axes(vectors: np.ndarray) -> tuple[np.ndarray, float]:
     return left[:, :2] * values[:2], float((values[:2] ** 2).sum() / (values**2).sum())
 
 
-def projections(encoder: TextEncoder, strength: float, nouns: Sequence[str] = NOUNS) -> list[Projection]:
+def projections(model: str | None, strength: float | None, nouns: Sequence[str] = NOUNS) -> list[Projection]:
     """Before and after correction: captions of each noun, then also compound ones of the first two."""
+    models = ModelPair(model)
+    strength = models.calibration(regions=False).choice_strength if strength is None else strength
     single = [
         (wording.format(a=_some(x), x=x), x, kind)
         for x in nouns
@@ -92,6 +94,6 @@ def projections(encoder: TextEncoder, strength: float, nouns: Sequence[str] = NO
     for name, captions in (("One noun", single), ("Two nouns", compound)):
         texts, named, kinds = map(list, zip(*captions, strict=True))
         for state, used in (("as typed", 0), (f"corrected, λ {strength:g}", strength)):
-            vectors = query_vectors(encoder, [parse(text) for text in texts], used)
+            vectors = corrected_embeddings(models.photos, [parse(text) for text in texts], used)
             results.append(Projection(f"{name}, {state}", *principal_axes(vectors), named, kinds))
     return results

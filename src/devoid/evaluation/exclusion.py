@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from devoid.evaluation.annotations import read_annotations
+from devoid.datasets.annotations import read_annotations
+from devoid.datasets.tables import find_files, read_table
 from devoid.evaluation.captions import PHOTO_COLUMNS
 from devoid.evaluation.methods import Methods, columns, in_top, scored, scorers
 from devoid.evaluation.results import Result, mean
-from devoid.evaluation.tables import find_files, read_table
 from devoid.library import Library
-from devoid.library.indexing import Progress
 from devoid.query.tokens import article
+from devoid.system import Progress, require
 
 Labels = Mapping[Path, frozenset[str]]
 
@@ -85,8 +85,7 @@ def derive_exclusions(labels: Labels, least: int = 5) -> list[Exclusion]:
 
 def average_precision(scores: np.ndarray, right: np.ndarray) -> float:
     """The mean precision at each right photo's score. Photos that tie are retrieved together."""
-    ranked, hits = np.sort(scores), np.sort(scores[right])
-    return float(np.mean((len(hits) - hits.searchsorted(hits)) / (len(ranked) - ranked.searchsorted(hits))))
+    return float(require("sklearn.metrics", "eval").average_precision_score(right, scores))
 
 
 def exclusion_search(

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from devoid.library import Library
-from devoid.library.indexing import Progress
 from devoid.query import MAX_LENGTH, Query, parse
+from devoid.system import Progress
 
 Scorer = Callable[[Sequence[str]], np.ndarray]  # (texts, the library's paths)
 Methods = Sequence[str] | Mapping[str, Scorer]
@@ -55,7 +55,7 @@ def scored(
     for place, text in enumerate(texts):
         places.setdefault(text, []).append(place)
     distinct = list(places)
-    size = int(np.clip(_BATCH_SCORES // max(len(library.snapshot()), 1), 1, _BATCH_TEXTS))
+    size = int(np.clip(_BATCH_SCORES // max(len(library.paths), 1), 1, _BATCH_TEXTS))
     for start in range(0, len(distinct), size):
         if progress:
             progress(start, len(distinct))

@@ -7,14 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from devoid.evaluation.annotations import BoxedPhoto
+from devoid.datasets.annotations import BoxedPhoto
+from devoid.encoding import encode_photo
 from devoid.library import Library
-from devoid.library.filtering import decide
-from devoid.library.indexing import Progress
-from devoid.library.ranking import Scorer
 from devoid.media import Photo, jpeg_bytes, read_photo
-from devoid.models.runtime import in_parallel
 from devoid.query import parse
+from devoid.system import Progress, in_parallel
 
 SIZES = {"small": 0.01, "medium": 0.1, "large": np.inf}  # the largest instance, as a share of the photo
 LETTERS = {"small": 0.03, "medium": 0.06, "large": 0.12}  # height, as a share of the photo's shorter side
@@ -49,34 +47,30 @@ def labelled(library: Library, photos: Sequence[BoxedPhoto], apart: Sequence[str
     names = sorted({label for photo in photos for label in photo.labels})
     if not names or set(apart) - set(names):
         raise ValueError(f"the labels hold no box of {min(set(apart) - set(names), default='any class')}")
-    held, trees = library.snapshot(), [parse("", [name]).tree for name in names]
-    files = np.array([held.find(library.folder.resolve(photo.file)) for photo in photos])
-    scorer = Scorer(held, library.observer, trees)
-    odds, seen = scorer.odds(files), []
-    for name, tree in zip(names, trees, strict=True):
-        for photo, verdict in zip(photos, decide(tree, odds, scorer.numbers).tolist(), strict=True):
+    paths, seen = [library.folder.resolve(photo.file) for photo in photos], []
+    for name in names:
+        for photo, match in zip(photos, library.judge(parse("", [name]), paths, boxes=False), strict=True):
             groups = [POOLED, name] if name in apart else [POOLED]
-            seen += [(group, _size(photo, name), verdict) for group in groups]
+            seen += [(group, _size(photo, name), match.verdict) for group in groups]
     return _tallies(seen)
 
 
 def drawn(library: Library, paths: Sequence[Path], progress: Progress | None = None) -> list[Tally]:
     """Text, and a watermark, drawn on a copy in memory of each photo. `absent` is the photo as it is."""
-    trees = {thing: parse(f"no {thing}").tree for thing in _DRAWN}
-    held = library.snapshot()
-    scorer = Scorer(held, library.observer, list(trees.values()))
-    odds = scorer.odds(np.array([held.find(library.folder.resolve(path)) for path in paths]))
-    seen = [(t, ABSENT, v) for t in trees for v in decide(trees[t], odds, scorer.numbers).tolist()]
+    indexed = [library.folder.resolve(path) for path in paths]
+    seen: list[tuple[str, str, str]] = [
+        (t, ABSENT, match.verdict) for t in _DRAWN for match in library.judge(f"no {t}", indexed, boxes=False)
+    ]
 
     def look(copy: tuple[str, str, Photo]) -> tuple[str, str, str]:
         thing, size, photo = copy
-        odds = scorer.by_frame(library.observer.observe(photo))
-        return thing, size, decide(trees[thing], odds, scorer.numbers).item()
+        (answers,) = library.models.scorer([parse(f"no {thing}")])(encode_photo(library.models, photo))
+        return thing, size, answers.at(0).verdict
 
-    for done, result in enumerate(in_parallel(look, copies(paths, library.observer.side())), 1):
+    for done, result in enumerate(in_parallel(look, copies(paths, library.models.side())), 1):
         seen.append(result)
         if progress:
-            progress(done, len(trees) * len(paths))
+            progress(done, len(_DRAWN) * len(paths))
     return _tallies(seen)
 
 
@@ -123,7 +117,7 @@ def _tallies(seen: Sequence[tuple[str, str, str]]) -> list[Tally]:
     for thing, size, verdict in seen:
         counts[thing, size][verdict] += 1
     return [
-        Tally(thing, size, each["keep"], each["unsure"], each["drop"])
+        Tally(thing, size, each["yes"], each["unsure"], each["no"])
         for thing in dict.fromkeys(thing for thing, _ in counts)
         for size in (ABSENT, *SIZES)
         if (each := counts.get((thing, size)))

@@ -6,8 +6,8 @@ from typing import Any
 
 from devoid.evaluation.methods import CHOICE_PRIOR, Scorer
 from devoid.library import Library
-from devoid.models.extras import require
 from devoid.query import MAX_LENGTH, And, Concept, Node, Not, Query, Span
+from devoid.system import require
 
 _PIPELINE = "en_core_web_sm"
 

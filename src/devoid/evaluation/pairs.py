@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from devoid.evaluation.annotations import read_annotations
+from devoid.datasets.annotations import read_annotations
+from devoid.datasets.tables import Row, at, find_files, read_json, read_table
 from devoid.evaluation.captions import CAPTION_COLUMNS, CAPTION_LISTS, PHOTO_COLUMNS, read_captions
 from devoid.evaluation.choice import Question
 from devoid.evaluation.methods import read
-from devoid.evaluation.tables import Row, at, find_files, read_json, read_table
 from devoid.media import read_photo
 from devoid.query import MAX_LENGTH, flip
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from devoid.datasets.tables import Row, read_table
 from devoid.evaluation.captions import PHOTO_COLUMNS, read_captions
 from devoid.evaluation.choice import read_questions
 from devoid.evaluation.pairs import read_valse
 from devoid.evaluation.results import Result, mean
-from devoid.evaluation.tables import Row, read_table
 from devoid.query import Query
 
 _IRREGULAR = {"people": "person", "men": "man", "women": "woman", "children": "child", "mice": "mouse"}

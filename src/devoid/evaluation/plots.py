@@ -12,8 +12,7 @@ from devoid.evaluation.classification import Confusion
 from devoid.evaluation.embeddings import Projection
 from devoid.evaluation.results import Result
 from devoid.media import read_photo, save_picture
-from devoid.models.checkpoint import write_atomically
-from devoid.models.extras import require
+from devoid.system import require, write_atomically
 
 _VECTOR_SUFFIXES = (".svg", ".pdf")
 SUFFIXES = (".png", *_VECTOR_SUFFIXES)

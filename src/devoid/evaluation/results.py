@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from devoid.system import require
+
 ROUNDS = 1000
 
 
@@ -87,8 +89,7 @@ def _cell(result: Result | None) -> str:
 
 def aligned(lines: Sequence[Sequence[str]], left: int) -> str:
     """Columns of text: the first `left` flush left, the others flush right."""
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(f"{cell:{'<' if i < left else '>'}{widths[i]}}" for i, cell in enumerate(line)).rstrip()
-        for line in lines
+    sides = ["left"] * left + ["right"] * (len(lines[0]) - left)
+    return require("tabulate", "eval").tabulate(
+        lines, tablefmt="plain", colalign=sides, disable_numparse=True
     )

@@ -6,7 +6,7 @@ from devoid.evaluation.captions import Captioned
 from devoid.evaluation.methods import Methods, columns, in_top, scored, scorers
 from devoid.evaluation.results import Result, mean
 from devoid.library import Library
-from devoid.library.indexing import Progress
+from devoid.system import Progress
 
 RANKS = (1, 5, 10)
 

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from devoid.detection.observer import as_typed
 from devoid.integrations.encoder import check_strength
 from devoid.models import unit
-from devoid.query import Query, parse
+from devoid.query import Query, as_query
 from devoid.query.parser import analyse
 from devoid.query.tokens import join
 from devoid.scoring import Calibration
@@ -19,7 +18,7 @@ from devoid.scoring.prompts import ANCHORS
 def split_prompt(pipeline: Any, prompt: str | Query, negative_prompt: str = "") -> dict[str, Any]:
     """`prompt` without its negations, and a `negative_prompt` of what they exclude, before your own."""
     tokenizers = [tokenizer for tokenizer, _ in _towers(pipeline)]
-    query = prompt if isinstance(prompt, Query) else parse(prompt)
+    query = as_query(prompt)
     unwanted = ", ".join(query.unwanted)
     for tokenizer in tokenizers:
         if (count := len(tokenizer(unwanted, verbose=False).input_ids)) > tokenizer.model_max_length:
@@ -39,20 +38,20 @@ def corrected_embeddings(pipeline: Any, prompt: str | Query, strength: float | N
     widths = [encoder.config.hidden_size for _, encoder in _towers(pipeline)]
     strength = Calibration().search_strength if strength is None else strength
     check_strength(strength)
-    query = prompt if isinstance(prompt, Query) else parse(prompt)
+    query = as_query(prompt)
     unwanted = query.unwanted if strength else ()
 
     def encode(texts: list[str]) -> dict[str, Any]:
         with torch.no_grad():
             tokens, _, *pooled = pipeline.encode_prompt(
                 texts,
-                device=pipeline._execution_device,
+                device=None,
                 num_images_per_prompt=1,
                 do_classifier_free_guidance=False,
             )
         return {"prompt_embeds": tokens} | ({"pooled_prompt_embeds": pooled[0]} if pooled else {})
 
-    arguments = encode([as_typed(query) if query.unwanted else query.text])
+    arguments = encode([query.typed if query.unwanted else query.text])
     if unwanted:
         for name, others in encode([*unwanted, *ANCHORS]).items():
             rows = torch.cat([arguments[name], others]).float().cpu().numpy()

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from devoid.detection.observer import load_calibration, photo_probes, query_vectors
+from devoid.encoding import PromptEncoder, calibrations, corrected_embeddings
 from devoid.integrations.wrapped import Wrapped, wrap
+from devoid.media import each_image, read_photo
 from devoid.models import PhotoEncoder, unit
-from devoid.query import Query, parse
-from devoid.scoring import Evidence, Probes, Responses, logic, prompts
+from devoid.query import Query, as_query
+from devoid.scoring import Calibration, Evidence
+from devoid.system import in_parallel
 
 
 class Ranking(NamedTuple):
@@ -38,28 +40,38 @@ class Encoder:
             if tokenizer is not None:
                 raise ValueError("tokenizer goes with a loaded model; a named model brings its own")
             self._texts = PhotoEncoder(None if model is None else os.fsdecode(model))
-            self.calibration = load_calibration(self._texts.checkpoint.key)
         else:
             self._texts = wrap(model, tokenizer)
-            self.calibration = self._texts.calibration()
+        key = self._texts.weights_key
+        self.calibration = calibrations.load(key) if key else Calibration()
         self.strength = self.calibration.search_strength if strength is None else strength
 
     def encode_queries(self, queries: Iterable[str | Query]) -> np.ndarray:
         """A float32 array (queries, width) of unit vectors. One with nothing unwanted is left as it is."""
         queries = [queries] if isinstance(queries, str | Query) else queries
-        return query_vectors(self._texts, [_query(query) for query in queries], self.strength)
+        return corrected_embeddings(self._texts, [as_query(query) for query in queries], self.strength)
+
+    def encode_images(self, images: Iterable[Any]) -> np.ndarray:
+        """A float32 array (images, width) of unit vectors, for your own database.
+
+        An image is a path, bytes, a file object, a Pillow image, an array or a tensor.
+        """
+        encoder = self._texts
+        if not isinstance(encoder, PhotoEncoder):
+            raise ValueError(
+                "a model that you loaded embeds its own images; or give Encoder the model's name"
+            )
+        side = encoder.spec.framing.side
+        vectors = in_parallel(
+            lambda image: encoder.features(read_photo(image, side)).embedding, each_image(images)
+        )
+        return np.array(list(vectors), np.float32).reshape(-1, encoder.spec.width)
 
     def rerank(self, query: str | Query, vectors: Any) -> Ranking:
         """Order whole-photo vectors, of any length, by `logic`. Each one's score depends on it alone."""
-        tree = _query(query).tree
-        asked = list(dict.fromkeys(prompts.prompts(tree)))
-        probes = photo_probes(self._texts, asked, self.calibration)
-        responses = Responses(
-            Evidence(_unit_rows(vectors, probes.shape[1])),
-            Probes({prompt: row for row, prompt in enumerate(asked)}, probes, None, {}),
-        )
-        odds = logic.measure(responses, logic.needs(tree), self.calibration)
-        scores = logic.rank(tree, odds, self.calibration).astype(np.float32)
+        scorer = PromptEncoder(self._texts, None, self.calibration).scorer([as_query(query)])
+        rows = _unit_rows(vectors, scorer.prompts.photo.shape[1])
+        scores = scorer(Evidence(rows))[0].score
         order = np.argsort(-scores, kind="stable")
         return Ranking(order, scores[order])
 
@@ -76,10 +88,6 @@ def check_strength(strength: float) -> None:
 
 
 _named = lru_cache(maxsize=1)(Encoder)
-
-
-def _query(text: str | Query) -> Query:
-    return text if isinstance(text, Query) else parse(text)
 
 
 def _unit_rows(vectors: Any, width: int) -> np.ndarray:

@@ -10,11 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from devoid.detection.observer import calibration_path, load_calibration
+from devoid.encoding import calibrations
 from devoid.models import ModelError, unit
 from devoid.models.checkpoint import locate
-from devoid.scoring import Calibration
-from devoid.scoring.calibration import SHIPPED
 
 _BATCH = 64
 _running = threading.Lock()  # a model's mode and its tokenizer's settings are shared state
@@ -26,7 +24,8 @@ class Wrapped:
     def __init__(
         self, model: Any, embed: Callable[[list[str]], Any], fits: Callable[[str], bool], name: str = ""
     ) -> None:
-        self._model, self._embed, self._fits, self._name = model, embed, fits, name
+        self._model, self._embed, self._fits = model, embed, fits
+        self.weights_key = _key_of(name)
         self._fixed: dict[tuple[str, ...], np.ndarray] = {}
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
@@ -45,23 +44,22 @@ class Wrapped:
             self._fixed[tuple(texts)] = self.encode_texts(texts)
         return self._fixed[tuple(texts)]
 
-    def calibration(self) -> Calibration:
-        """The numbers for the folder or hub name that the model was loaded from. No network is used."""
-        if os.path.isdir(self._name):  # noqa: PTH112 (to pathlib, no name is the current folder)
-            try:
-                return load_calibration(locate(self._name).key)
-            except ModelError:
-                return Calibration()
-        saved = [*sorted(calibration_path("any").parent.glob("*.json")), *SHIPPED.glob("*.json")]
-        keys = (path.stem for path in saved if self._name and Calibration.read(path).model == self._name)
-        return next(map(load_calibration, keys), Calibration())
-
     def _parts(self, text: str) -> list[str]:
         if len(text) < 2 or self._fits(text):
             return [text]
         pieces, joint = (words, " ") if len(words := text.split()) > 1 else (list(text), "")
         half = len(pieces) // 2
         return self._parts(joint.join(pieces[:half])) + self._parts(joint.join(pieces[half:]))
+
+
+def _key_of(name: str) -> str:
+    """The key of the folder or hub name that a model was loaded from, if it is known. No network is used."""
+    if os.path.isdir(name):  # noqa: PTH112 (to pathlib, no name is the current folder)
+        try:
+            return locate(name).key
+        except ModelError:
+            return ""
+    return (name and calibrations.model_key_of(name)) or ""
 
 
 def wrap(model: Any, tokenizer: Any) -> Wrapped:

@@ -1,6 +1,22 @@
-"""Scan, store, search and filter a photo folder."""
+"""Search, filter and detect in a photo folder, or in images at hand."""
 
-from devoid.library.indexing import Report
-from devoid.library.library import Library, Match, Status
+from devoid.index import Report
+from devoid.library.filtering import OUTCOMES, Verdict
+from devoid.library.images import judge
+from devoid.library.library import IndexedFile, Library, Status
+from devoid.library.searching import Match
+from devoid.library.verdict_rows import write_verdicts
+from devoid.scoring import Reasons
 
-__all__ = ["Library", "Match", "Report", "Status"]
+__all__ = [
+    "OUTCOMES",
+    "IndexedFile",
+    "Library",
+    "Match",
+    "Reasons",
+    "Report",
+    "Status",
+    "Verdict",
+    "judge",
+    "write_verdicts",
+]

@@ -1,36 +1,29 @@
-"""Keep, drop or unsure for every file. Not seen is not the same as absent."""
+"""Keep, drop or unsure for every file, as soon as it is indexed."""
 
 from __future__ import annotations
 
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from devoid.library.indexing import Progress, Report
-from devoid.library.ranking import Scorer
-from devoid.library.snapshot import Snapshot
-from devoid.query import Concept, Condition, Node, Not, Query, Subject
-from devoid.query.reading import walk
-from devoid.scoring import Calibration, Prompt, logic
-from devoid.scoring.odds import holds, sigmoid
-from devoid.scoring.prompts import prompt_of
-
-if TYPE_CHECKING:
-    from devoid.library.library import Library
-
-ABSENT = 0.05  # a concept below this probability counts as absent, unless it has a threshold of its own
-LACKING = 0.2  # the same for what one subject lacks
-_BLOCK = 4096  # files judged at once
+from devoid.encoding import ModelPair
+from devoid.index import Folder, Report, Snapshot, Store
+from devoid.query import Query
+from devoid.scoring import Answer, Reasons
+from devoid.system import Progress
 
 Outcome = Literal["keep", "drop", "unsure", "error"]
+OUTCOMES = get_args(Outcome)
+_LABELS: dict[str, Outcome] = {"yes": "keep", "no": "drop", "unsure": "unsure"}
 
 
 @dataclass(frozen=True)
@@ -38,112 +31,64 @@ class Verdict:
     path: Path
     verdict: Outcome
     score: float | None = None  # as in a search
-    reasons: dict[str, float] = field(default_factory=dict)  # each concept's probability
+    reasons: Reasons = field(default_factory=Reasons)
     problem: str | None = None  # of an error
+    content: str = ""  # the hash of what was judged
+
+    @classmethod
+    def of(cls, answer: Answer, path: Path, content: str) -> Verdict:
+        return cls(path, _LABELS[answer.verdict], answer.score, answer.reasons, content=content)
 
 
-def decide(tree: Node, odds: logic.Odds, numbers: Calibration, regions: bool = True) -> np.ndarray:
-    """Three-valued logic: "keep" where the query surely holds, "drop" where it surely fails, else "unsure".
+class Source(Protocol):
+    """What filtering needs of a `Library`."""
 
-    A concept is surely there above one half, and surely absent below its threshold. Without regions nothing
-    is kept and nothing is absent, and an uncalibrated model is sure of nothing.
-    """
+    folder: Folder
+    store: Store
+    models: ModelPair
 
-    def seen(prompt: Prompt, truth: bool) -> np.ndarray:
-        p = sigmoid(odds[prompt] + numbers.shown)
-        return p > 0.5 if truth else (p < min(numbers.thresholds.get(prompt.text, ABSENT), 0.5)) & regions
+    def snapshot(self) -> Snapshot: ...
 
-    def some(subject: Subject, truth: bool) -> np.ndarray:
-        p = sigmoid(odds[logic.Instance(subject, True)])
-        if not truth:
-            return (p < ABSENT) & regions
-        return p > (1 - LACKING if any(isinstance(n, Not) for n in walk(subject.conditions)) else 0.5)
-
-    def surely(node: Node, goal: bool, whole: bool) -> np.ndarray:
-        def leaf(part: Concept | Condition | Subject, truth: bool) -> np.ndarray:
-            if isinstance(part, Concept):
-                sure = seen(prompt_of(part), truth)
-            elif isinstance(part, Condition):
-                sure = seen(Prompt("thing", part.target), truth)
-            else:
-                # "A street with no cars" allows no car at all, but "no man without a hat" is about each man.
-                each = logic.is_bound(part) or truth != whole
-                conditions = some(part, truth) if each else surely(part.conditions, truth, whole)
-                noun = surely(part.concept, truth, whole)
-                sure = noun & conditions if truth else noun | conditions
-            return np.where(sure & numbers.fitted, 0.0, -1.0)
-
-        return holds(node, leaf, goal, weakest=True) == 0
-
-    return np.select(
-        [surely(tree, False, False), surely(tree, True, True) & regions], ["drop", "keep"], "unsure"
-    )
-
-
-def judge(
-    paths: Sequence[Path], tree: Node, odds: logic.Odds, numbers: Calibration, regions: bool = True
-) -> list[Verdict]:
-    """A verdict for each path, from the log-odds that `logic.measure` gives. It reads nothing else."""
-    outcomes, scores = decide(tree, odds, numbers, regions).tolist(), logic.rank(tree, odds, numbers).tolist()
-    reasons = logic.reasons(tree, odds, numbers) if numbers.fitted else {}
-    return [
-        Verdict(path, outcomes[row], scores[row], {name: float(p[row]) for name, p in reasons.items()})
-        for row, path in enumerate(paths)
-    ]
-
-
-def concepts(tree: Node) -> list[str]:
-    """The names in a verdict's `reasons`."""
-    return list(logic.reasons(tree, dict.fromkeys(logic.needs(tree), np.zeros(1)), Calibration()))
+    def update(self, fast: bool, progress: Progress) -> Report: ...
 
 
 def verdicts(
-    library: Library,
+    library: Source,
     query: Query,
-    fast: bool = False,
-    done: Collection[str] = (),
-    progress: Progress | None = None,
-    on_report: Callable[[Report], None] | None = None,
+    fast: bool,
+    progress: Progress | None,
+    on_report: Callable[[Report], None] | None,
 ) -> Generator[Verdict, None, None]:
-    """A verdict for each photo and video whose path is not in `done`, as soon as it is indexed.
-
-    Errors come last. Closing the iterator stops the indexing.
-    """
-    if library.folder.is_away():
-        raise ValueError(f"{library.folder.path}: the folder is empty or unreachable; name another")
-    judged = set(map(os.fsencode, done))
+    """Errors come last. Closing the iterator stops the indexing."""
+    folder = library.folder
+    if folder.is_away():
+        raise ValueError(f"{folder.path}: the folder is empty or unreachable; name another")
+    judged: set[bytes] = set()
+    scorer = cache(lambda regions: library.models.scorer([query], regions))
     with closing(_growing(library, fast, progress)) as steps:
-        for held, report in steps:
-            ready = held.has_regions | (fast or report is not None)
-            files = np.array([f for f in np.flatnonzero(ready) if held.names[f] not in judged], np.int64)
-            judged.update(held.names[file] for file in files)
-            yield from _of_files(library, held, query.tree, files)
+        for snapshot, report in steps:
+            ready = snapshot.is_current | (fast or report is not None)
+            files = np.array([f for f in np.flatnonzero(ready) if snapshot.names[f] not in judged], np.int64)
+            judged.update(snapshot.names[file] for file in files)
+            if len(files):
+                for file, answer in snapshot.each_answer(scorer(bool(snapshot.has_regions.any())), files):
+                    yield Verdict.of(answer, snapshot.path(file), snapshot.content(file))
     assert report
-    with library.store.open() as db:
-        left_out = library.folder.left_out(db)
-    for path, cause in sorted((library.status().skipped | report.skipped).items()):
+    with library.store.open() as tables:
+        left_out, unusable = folder.left_out(tables), tables.unusable(folder.prefix)
+    problems = {Path(os.fsdecode(path)): problem for path, problem, gone in unusable if not gone}
+    for path, cause in sorted((problems | report.skipped).items()):
         if (name := os.fsencode(path)) not in judged and not (left_out and left_out(name)):
             judged.add(name)
             yield Verdict(path, "error", problem=cause)
     if not judged:
-        raise ValueError(f"{library.folder.path}: no photos or videos in this folder; name another")
+        raise ValueError(f"{folder.path}: no photos or videos in this folder; name another")
     if on_report:
         on_report(report)
 
 
-def _of_files(library: Library, held: Snapshot, tree: Node, files: np.ndarray) -> Iterator[Verdict]:
-    if not len(files):
-        return
-    scorer = Scorer(held, library.observer, [tree])
-    for regions in (True, False):
-        group = files[held.has_regions[files] == regions]
-        for start in range(0, len(group), _BLOCK):
-            block = group[start : start + _BLOCK]
-            yield from judge(list(map(held.path, block)), tree, scorer.odds(block), scorer.numbers, regions)
-
-
 def _growing(
-    library: Library, fast: bool, progress: Progress | None
+    library: Source, fast: bool, progress: Progress | None
 ) -> Generator[tuple[Snapshot, Report | None], None, None]:
     """Snapshots while another thread updates the index. The last comes with the update's report."""
     moved, stopped = threading.Event(), threading.Event()
@@ -162,9 +107,9 @@ def _growing(
             while moved.wait() and not update.done():
                 moved.clear()
                 start = time.monotonic()
-                held = library.snapshot()
+                snapshot = library.snapshot()
                 pause = 20 * (time.monotonic() - start)  # a large library is looked at less often
-                yield held, None
+                yield snapshot, None
                 if wait([update], pause).done:
                     break
             report = update.result()

@@ -4,36 +4,28 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from devoid.detection.observer import Observer, as_query, query_vectors
-from devoid.library import indexing, objects, ranking, refining, store
-from devoid.library.folder import Folder
-from devoid.library.indexing import Progress, Report
-from devoid.library.ranking import Scorer
-from devoid.library.snapshot import Snapshot
-from devoid.media import read_photo
+from devoid.detection import Detections, boxable
+from devoid.encoding import LARGEST_SIDE, ModelPair, OpenPhoto, corrected_embeddings
+from devoid.index import Folder, Report, Snapshot, Store, updating
+from devoid.library import filtering, searching
+from devoid.library.filtering import Verdict
+from devoid.library.searching import Found, Match
+from devoid.media import MediaError, read_photo
 from devoid.models import unit
-from devoid.query import Query
-from devoid.scoring import METHODS, logic
+from devoid.query import Query, as_query
+from devoid.scoring import METHODS, Answer, Scorer
+from devoid.system import Progress
 
-if TYPE_CHECKING:
-    from devoid.detection import Detections
-    from devoid.library.filtering import Verdict
-
-
-@dataclass(frozen=True)
-class Match:
-    path: Path
-    score: float
-    reasons: dict[str, float] = field(default_factory=dict)  # each concept's probability
-    time: float | None = None  # of a clip's best moment, in seconds
-    away: bool = False  # the file cannot be reached now
+_REMEMBERED_LOOKS = 1000
 
 
 @dataclass(frozen=True)
@@ -42,16 +34,29 @@ class Status:
 
     indexed: int
     with_regions: int
+    outdated: int  # of those, the files whose regions `update` would renew
     clips: int
     skipped: dict[Path, str]
     gone: int  # deleted or moved files that `prune` would forget
     exclude: list[str]
     calibrated: bool
     away: bool
+    index: Path
+    model: str | None
+    detector: str | None
+
+
+class IndexedFile(NamedTuple):
+    path: Path
+    content: str  # a hash
+    width: int
+    height: int
+    time: float | None  # of a clip's first indexed frame
+    has_regions: bool
 
 
 class Library:
-    """A folder of photos and videos with its index. Only `update` and `prune` read the whole folder.
+    """A folder of photos and videos with its index. Only `update` and `filter` index anything.
 
     `exclude` holds globs of files to leave out. The index remembers them until others are given.
     """
@@ -63,67 +68,89 @@ class Library:
         detector: str | Path | None = None,
         exclude: Sequence[str] | None = None,
     ) -> None:
-        self.folder, self.store, self.observer = Folder(folder), store.Store(), Observer(model, detector)
-        self._snapshot: Snapshot | None = None
-        self._loading = threading.Lock()
-        with self.store.open() as db:
-            if not self.folder.path.is_dir() and not self.folder.has_files(db):
-                cause = "this is a file; name its folder" if self.folder.path.exists() else "no such folder"
+        self.__setstate__((Folder(folder), Store(), ModelPair(model, detector)))
+        with self.store.open() as tables:
+            if not self.path.is_dir() and not tables.has_files(self.folder.prefix):
+                cause = "this is a file; name its folder" if self.path.exists() else "no such folder"
                 raise FileNotFoundError(f"{os.fsdecode(folder)}: {cause}")
             if exclude is not None:
-                self.folder.set_exclude(db, [exclude] if isinstance(exclude, str) else exclude)
+                self.folder.set_exclude(tables, [exclude] if isinstance(exclude, str) else exclude)
+
+    def __getstate__(self) -> tuple[Folder, Store, ModelPair]:
+        return self.folder, self.store, self.models
+
+    def __setstate__(self, state: tuple[Folder, Store, ModelPair]) -> None:
+        self.folder, self.store, self.models = state
+        self.path = self.folder.path
+        self._snapshot: Snapshot | None = None
+        self._loading = threading.Lock()
+        self._looks: OrderedDict[tuple, Answer] = OrderedDict()
 
     def update(self, fast: bool = False, progress: Progress | None = None) -> Report:
         """Embed what is new or changed. `fast` leaves out the regions; `progress` gets (done, total)."""
-        return indexing.update(self.store, self.folder, self.observer, fast, progress)
+        return updating.update(self.store, self.folder, self.models, fast, progress)
 
     def prune(self, force: bool = False) -> int:
         """Forget deleted and excluded files, and return their number."""
-        return indexing.prune(self.store, self.folder, force)
+        return updating.prune(self.store, self.folder, force)
 
     def snapshot(self) -> Snapshot:
         """The stored evidence as it is now."""
-        with self._loading, self.store.open() as db:
-            if self._snapshot is None or self._snapshot.change_count != store.change_count(db):
+        with self._loading, self.store.open() as tables:
+            if self._snapshot is None or self._snapshot.change_count != tables.change_count():
                 self._snapshot = None  # frees its memory first
-                self._snapshot = Snapshot(self.store, db, self.folder, self.observer)
+                self._snapshot = Snapshot(self.store, tables, self.folder, self.models)
             return self._snapshot
+
+    def __len__(self) -> int:
+        return len(self.snapshot())
+
+    def __bool__(self) -> bool:
+        return True
 
     @property
     def paths(self) -> list[Path]:
         """The indexed files, in the order of `score`'s columns."""
         return list(self.snapshot().paths)
 
-    def waiting(self) -> int:
-        """How many of the folder's files an update would add or replace."""
-        if self.folder.is_away():
-            return 0
-        held, prefix = set(self.snapshot().names), self.folder.prefix
-        with self.store.open() as db:
-            files = self.folder.scan(db).files
-            query = "SELECT path, size, mtime, problem FROM files WHERE path > ? AND path < ?"
-            return len(files) - sum(
-                files.get(path[len(prefix) :]) == (size, mtime) and (path in held or problem is not None)
-                for path, size, mtime, problem in db.execute(query, self.folder.bounds)
+    def files(self, paths: Iterable[Path] | None = None) -> Iterator[IndexedFile]:
+        """What is known of every indexed file, or of those among `paths`."""
+        snapshot = self.snapshot()
+        for file in range(len(snapshot)) if paths is None else snapshot.among(paths):
+            time = float(snapshot.times[file][0]) if file in snapshot.times else None
+            has_regions = bool(snapshot.has_regions[file])
+            yield IndexedFile(
+                snapshot.path(file), snapshot.content(file), *snapshot.size(file), time, has_regions
             )
 
+    @property
+    def calibrated(self) -> bool:
+        """Whether the answers come with probabilities and a cut-off."""
+        snapshot = self.snapshot()
+        return bool(len(snapshot)) and self.models.calibration(bool(snapshot.has_regions.any())).fitted
+
+    def waiting(self) -> int:
+        """How many of the folder's files an update would add or replace."""
+        return updating.waiting(self.store, self.folder, self.models)
+
     def status(self) -> Status:
-        held = self.snapshot()
-        with self.store.open() as db:
-            query = """SELECT path, problem, gone FROM files
-                       WHERE path > ? AND path < ? AND (gone OR problem NOT NULL)"""
-            rows = db.execute(query, self.folder.bounds).fetchall()
-            exclude = self.folder.exclude(db)
-        with_regions = int(held.has_regions.sum())
+        snapshot = self.snapshot()
+        with self.store.open() as tables:
+            unusable, exclude = tables.unusable(self.folder.prefix), self.folder.exclude(tables)
+        with_regions = int(snapshot.has_regions.sum())
         return Status(
-            indexed=len(held),
+            indexed=len(snapshot),
             with_regions=with_regions,
-            clips=len(held.times),
-            skipped={Path(os.fsdecode(path)): problem for path, problem, gone in rows if not gone},
-            gone=sum(gone for *_, gone in rows),
+            outdated=with_regions - int(snapshot.is_current.sum()),
+            clips=len(snapshot.times),
+            skipped={Path(os.fsdecode(path)): problem for path, problem, gone in unusable if not gone},
+            gone=sum(gone for *_, gone in unusable),
             exclude=exclude,
-            calibrated=bool(len(held)) and self.observer.calibration(with_regions > 0).fitted,
+            calibrated=self.calibrated,
             away=self.folder.is_away(),
+            index=self.store.path,
+            model=self.models.photos.name if len(snapshot) else None,
+            detector=self.models.regions.name if with_regions else None,
         )
 
     def score(
@@ -136,18 +163,17 @@ class Library:
         if prior is not None and not 0 < prior < 1:
             raise ValueError(f"prior is {prior}; give a chance between 0 and 1")
         queries = [as_query(text) for text in ([texts] if isinstance(texts, str | Query) else texts)]
-        held = self._held(method)
-        if not queries:
-            return np.empty((0, len(held)), np.float32)
-        if method != "logic":
-            return held.file_cosines(self._vectors(queries, method, prior)).T
-        scorer = Scorer(held, self.observer, [query.tree for query in queries])
-        odds = scorer.odds(np.arange(len(held)))
-        if prior is None:
-            return np.array([logic.rank(query.tree, odds, scorer.numbers) for query in queries], np.float32)
-        return np.array(
-            [logic.choose(query.tree, odds, scorer.numbers, prior) for query in queries], np.float32
-        )
+        snapshot = self._indexed(method)
+        scores = np.empty((len(queries), len(snapshot)), np.float32)
+        if queries and method != "logic":
+            return snapshot.cosines(self._embeddings(queries, method, prior)).T
+        if queries:
+            scorer = self._scorer(snapshot, *queries)
+            for files, part in snapshot.scan(
+                np.arange(len(snapshot)), lambda each: scorer.scores(each, prior)
+            ):
+                scores[:, files] = part
+        return scores
 
     def search(
         self,
@@ -160,7 +186,7 @@ class Library:
         refine: bool = False,
         shortlist: bool | None = None,
     ) -> list[Match]:
-        """The best matches first. `logic` lists only plausible ones, unless `cutoff` is false.
+        """The best matches first. With `logic` and without `cutoff`, the photos that do not match follow.
 
         `like` is an example photo (a path, bytes, an image or an array), with which `text` may be empty.
         `refine` opens the leading photos for a closer look. `shortlist` reads the regions of the likeliest
@@ -169,19 +195,28 @@ class Library:
         if top < 1:
             raise ValueError(f"top is {top}; ask for at least one result")
         query = None if like is not None and isinstance(text, str) and not text.strip() else as_query(text)
-        held = self._held(method)
-        example = None
-        if like is not None:
-            example = self.observer.photos.look(read_photo(like, self.observer.side(regions=False))).vector
-        if query is not None and method == "logic":
-            matches = self._by_logic(held, query, example, top, cutoff, refine, shortlist)
-        else:
+        snapshot = self._indexed(method)
+        example = (
+            None
+            if like is None
+            else self.models.photos.features(read_photo(like, self.example_side)).embedding
+        )
+        if query is None or method != "logic":
             vectors = [
-                *(self._vectors([query], method, None) if query else ()),
+                *(self._embeddings([query], method) if query else ()),
                 *([] if example is None else [example]),
             ]
-            matches = _by_vector(held, unit(np.sum(vectors, 0)), as_likeness=method == "logic")
-        return self._present(matches, top)
+            found = searching.by_vector(snapshot, unit(np.sum(vectors, 0)), as_likeness=method == "logic")
+            return list(islice(self._present(snapshot, found), top))
+        scorer = self._scorer(snapshot, query)
+        found = searching.by_logic(snapshot, scorer, example, top, cutoff, shortlist)
+        if refine:
+            look = self._closer_look(snapshot, scorer, None, example)
+            found = searching.refined(
+                found, look, top, lambda answer: (answer.matches is not False, answer.score)
+            )
+            found = ((file, answer) for file, answer in found if answer.matches is not False or not cutoff)
+        return list(islice(self._present(snapshot, found), top))
 
     def detect(
         self,
@@ -189,100 +224,123 @@ class Library:
         threshold: float | None = None,
         top: int | None = None,
         paths: Sequence[Path] | None = None,
+        *,
+        refine: bool | int = False,
     ) -> dict[Path, Detections]:
         """The boxes that fit a description, from stored regions, by photo and best first.
 
-        Photos without any are left out. `paths` limits the search to those indexed files.
+        Photos without any are left out. `paths` limits the search to those indexed files. `refine` opens
+        the leading photos for a closer look: as many as are listed, or the number that it gives.
         """
-        held = self._held("logic")
-        files = None if paths is None else np.array([held.find(path) for path in paths], np.int64)
-        return objects.detect(held, self.observer, as_query(text), threshold, top, files)
+        query, snapshot = boxable(as_query(text)), self._indexed("logic")
+        files = self._files(snapshot, paths)
+        if missing := int((~snapshot.has_regions[files]).sum()):
+            raise ValueError(
+                f"{missing:,} photos are indexed without regions; run `devoid index` or update() first"
+            )
+        scorer, least = self.models.scorer([query]), 1.0 if threshold is None else threshold
+        found = searching.by_objects(snapshot, scorer, files, least)
+        if refine:
+            count = (top or searching.MOST_REFINED) if refine is True else refine
+            found = searching.refined(
+                found, self._closer_look(snapshot, scorer, least), count, Answer.best_object
+            )
+        boxed = (
+            (
+                match.path,
+                Detections.of(match.objects, query.text, snapshot.size(snapshot.find(match.path)), threshold),
+            )
+            for match in self._present(snapshot, found)
+        )
+        return dict(islice(((path, boxes) for path, boxes in boxed if len(boxes)), top))
 
-    def filter(self, text: str | Query) -> Iterator[Verdict]:
-        """A verdict for every file: keep, drop, unsure or error."""
-        from devoid.library.filtering import verdicts
+    def judge(
+        self, text: str | Query, paths: Sequence[Path], *, boxes: bool = True, refine: bool = False
+    ) -> list[Match]:
+        """The answers for these indexed files, matching or not, with the boxes of all that was seen."""
+        snapshot = self._indexed("logic")
+        files, scorer = self._files(snapshot, paths), self._scorer(snapshot, as_query(text))
+        answers = dict(snapshot.each_answer(scorer, files, 1.0 if boxes else None))
+        found: Iterable[Found] = [(file, answers[file]) for file in files.tolist()]
+        if refine:
+            found = map(self._closer_look(snapshot, scorer, 1.0), found)
+        return [Match(**vars(answer), path=snapshot.path(file)) for file, answer in found]
 
-        return verdicts(self, as_query(text))
+    def filter(
+        self,
+        text: str | Query,
+        *,
+        fast: bool = False,
+        progress: Progress | None = None,
+        on_report: Callable[[Report], None] | None = None,
+    ) -> Generator[Verdict, None, None]:
+        """A verdict for every file, as soon as it is indexed. `on_report` gets the update's report."""
+        return filtering.verdicts(self, as_query(text), fast, progress, on_report)
 
-    def _held(self, method: str) -> Snapshot:
+    @property
+    def example_side(self) -> int:
+        """The size, in pixels, that an example photo needs."""
+        return self.models.side(regions=False)
+
+    def _indexed(self, method: str) -> Snapshot:
         if method not in METHODS:
             raise ValueError(f"method is {method!r}; choose from {', '.join(METHODS)}")
-        held = self.snapshot()
-        if not len(held):
+        if not len(snapshot := self.snapshot()):
             raise ValueError(
-                f"{self.folder.path}: no photos are indexed here with this model; "
+                f"{self.path}: no photos are indexed here with this model; "
                 "check the folder, then run `devoid index` or call update()"
             )
-        return held
+        return snapshot
 
-    def _vectors(self, queries: Sequence[Query], method: str, prior: float | None) -> np.ndarray:
-        numbers = self.observer.calibration(regions=False)
-        strengths = numbers.search_strength, numbers.choice_strength
+    def _files(self, snapshot: Snapshot, paths: Sequence[Path] | None) -> np.ndarray:
+        return np.arange(len(snapshot)) if paths is None else np.array([*map(snapshot.find, paths)], np.int64)
+
+    def _scorer(self, snapshot: Snapshot, *queries: Query) -> Scorer:
+        return self.models.scorer(queries, bool(snapshot.has_regions.any()))
+
+    def _embeddings(self, queries: Sequence[Query], method: str, prior: float | None = None) -> np.ndarray:
+        calibration = self.models.calibration(regions=False)
+        strengths = calibration.search_strength, calibration.choice_strength
         strength = float(np.interp(prior or 0, [0.05, 0.5], strengths)) if method == "correct" else 0
-        return query_vectors(self.observer.photos, queries, strength)
+        return corrected_embeddings(self.models.photos, queries, strength)
 
-    def _by_logic(
-        self,
-        held: Snapshot,
-        query: Query,
-        example: np.ndarray | None,
-        top: int,
-        cutoff: bool,
-        refine: bool,
-        shortlist: bool | None,
-    ) -> Iterator[Match]:
-        scorer, tree = Scorer(held, self.observer, [query.tree]), query.tree
-        numbers = scorer.numbers
-        bonus = np.zeros(len(held), np.float32)
-        if example is not None:
-            bonus = logic.likeness(held.file_cosines(example[None])[:, 0])
-        if shortlist or (shortlist is None and len(held) > ranking.EXHAUSTIVE_UP_TO):
-            files, odds = scorer.shortlist(tree, bonus, top)
-            # Something rare and small shows in regions alone, so "nothing more matches" needs them all.
-            if (
-                not shortlist
-                and cutoff
-                and numbers.fitted
-                and (logic.plausibility(tree, odds, numbers) > 0.5).sum() < top
-            ):
-                files, odds = scorer.everything()
-        else:
-            files, odds = scorer.everything()
-        if refine:
-            refining.refine(scorer, self.observer, tree, files, odds, bonus, top)
-        scores = logic.rank(tree, odds, numbers) + bonus[files]
-        order = np.lexsort((files, -scores))
-        if cutoff and numbers.fitted:
-            order = order[logic.plausibility(tree, odds, numbers)[order] > 0.5]
-        reasons = logic.reasons(tree, odds, numbers) | logic.second_readings(tree, odds, numbers)
-        for place in order:
-            file = int(files[place])
-            shown = {name: float(values[place]) for name, values in reasons.items() if numbers.fitted}
-            shown = {name: p for name, p in shown.items() if not np.isnan(p)}
-            time = scorer.moment(tree, file) if file in held.times else None
-            yield Match(held.path(file), float(scores[place]), shown, time)
+    def _closer_look(
+        self, snapshot: Snapshot, scorer: Scorer, boxes: float | None, example: np.ndarray | None = None
+    ) -> Callable[[Found], Found]:
+        """A clip keeps its stored answer, and so does a photo that cannot be read now."""
+        if scorer.prompts.region is None:
+            raise ValueError("refining needs regions; run `devoid index` or update() without fast first")
 
-    def _present(self, matches: Iterator[Match], top: int) -> list[Match]:
+        def look(found: Found) -> Found:
+            file = found[0]
+            key = snapshot.content(file), repr(scorer.claims), id(scorer.calibration.networks), boxes
+            if example is None and (known := self._looks.get(key)):
+                return file, known
+            try:
+                photo = None if file in snapshot.times else read_photo(snapshot.path(file), LARGEST_SIDE)
+            except (MediaError, OSError):
+                photo = None
+            if photo is None:
+                return found
+            evidence = OpenPhoto(self.models, photo).evidence(scorer)
+            (answers,) = scorer(evidence, boxes)
+            if example is not None:
+                return file, answers.like(evidence.whole @ example).at(0)
+            self._looks[key] = answer = answers.at(0, snapshot.size(file))
+            if len(self._looks) > _REMEMBERED_LOOKS:
+                self._looks.popitem(last=False)
+            return file, answer
+
+        return look
+
+    def _present(self, snapshot: Snapshot, found: Iterable[Found]) -> Iterator[Match]:
         """Leave out files deleted since the last update, and mark those whose drive is away."""
-        listed, away = [], self.folder.is_away()
-        for match in matches:
+        away = self.folder.is_away()
+        for file, answer in found:
+            match = Match(**vars(answer), path=snapshot.path(file))
             try:
                 match.path.stat()
-                listed.append(match)
+                yield match
             except OSError as error:
                 if away or not isinstance(error, FileNotFoundError) or self.folder.is_behind_link(match.path):
-                    listed.append(replace(match, away=True))
-            if len(listed) == top:
-                break
-        return listed
-
-
-def _by_vector(held: Snapshot, vector: np.ndarray, as_likeness: bool) -> Iterator[Match]:
-    scores = held.file_cosines(vector[None])[:, 0]
-    for file in np.argsort(-scores, kind="stable").tolist():
-        time = None
-        if file in held.times:
-            time = float(held.times[file][(held.whole[held.frames(np.array([file]))] @ vector).argmax()])
-        yield Match(
-            held.path(file), float(logic.likeness(scores[file]) if as_likeness else scores[file]), time=time
-        )
+                    yield replace(match, away=True)

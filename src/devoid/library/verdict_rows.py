@@ -1,86 +1,100 @@
-"""Verdicts as a file of rows that a later run can finish."""
+"""Verdicts as a table. Each run writes it anew from the index, and keeps what a person corrected."""
 
-import hashlib
 import os
+import re
+import shutil
+import sys
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-from devoid.detection.observer import Observer, as_typed
-from devoid.library.filtering import ABSENT, LACKING, Verdict, concepts
-from devoid.library.rows import RowWriter
-from devoid.models.checkpoint import write_atomically
+from devoid.datasets.rows import Row, format_of, read_rows, write_rows
+from devoid.library.filtering import Verdict
 from devoid.query import Query
+from devoid.system.files import replacing
+
+_COLUMNS = ("path", "verdict", "score", "problem", "query", "stamp")
+_STAMP = re.compile(r"v2-(?P<content>\w*)-\w+")
 
 
-class VerdictWriter(RowWriter):
-    """`written` holds the paths whose rows still stand, and `counts` the file's verdicts.
+def write_verdicts(
+    verdicts: Iterable[Verdict],
+    query: Query,
+    folder: Path,
+    out: Path | None = None,
+    format: str | None = None,
+) -> Counter[str]:
+    """Write a row for each verdict on `folder`, to a file or to standard output, and count the verdicts.
 
-    A file of another query is refused. Under `folder`, errors are tried again, and so is a row whose `stamp`
-    shows that its photo, the models or the calibration have changed.
+    A file is replaced only when every row is ready. Its rows for other folders stay.
     """
+    format = format_of(out, format)
+    earlier = _earlier_rows(out, format, query) if out and out.is_file() else []
+    counts: Counter[str] = Counter()
 
-    def __init__(
-        self,
-        target: str | os.PathLike | IO[bytes] | None,
-        query: Query,
-        folder: Path,
-        observer: Observer,
-        fast: bool = False,
-        format: str | None = None,
-    ) -> None:
-        self.counts: Counter[str] = Counter()
-        self._query, self._folder = as_typed(query), folder
-        models = observer.photos.key, None if fast else observer.regions.key
-        numbers = observer.calibration(not fast), ABSENT, LACKING
-        self._settings = hashlib.sha256(repr((query.tree, models, numbers)).encode()).hexdigest()
-        chances = [f"p_{name}" for name in concepts(query.tree)]
-        super().__init__(target, ["path", "verdict", "score", *chances, "problem", "query", "stamp"], format)
+    def counted(rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            counts[row["verdict"]] += 1
+            yield row
 
-    def add(self, verdict: Verdict) -> None:
-        row = {"path": verdict.path, "verdict": verdict.verdict, "problem": verdict.problem}
-        numbers = {"score": verdict.score} | {f"p_{name}": p for name, p in verdict.reasons.items()}
-        rounded = {name: float(f"{value:.5g}") for name, value in numbers.items() if value is not None}
-        self.write({**row, **rounded, "query": self._query, "stamp": self._stamp(verdict.path)})
-        self.counts[verdict.verdict] += 1
+    rows = counted(_merged((_row(verdict, query) for verdict in verdicts), earlier, folder))
+    if not out:
+        write_rows(rows, sys.stdout.buffer, format, _with_reasons)
+        return counts
+    with replacing(out) as file:
+        write_rows(rows, file, format, _with_reasons)
+        # Version 1 did not record the model's own verdict, so a correction cannot be told from it.
+        if any(
+            str(row["stamp"]).startswith("v1-") and Path(row["path"]).is_relative_to(folder)
+            for row in earlier
+        ):
+            copies = (out.with_stem(f"{out.stem}.v1{f'-{n}' if n else ''}") for n in range(sys.maxsize))
+            shutil.copyfile(out, next(copy for copy in copies if not os.path.lexists(copy)))
+    return counts
 
-    def _stamp(self, path: Path) -> str | None:
-        try:
-            status = path.stat()
-        except OSError:
-            return None
-        content = f"{self._settings} {status.st_size} {status.st_mtime_ns}".encode()
-        return "v1-" + hashlib.sha256(content).hexdigest()[:12]
 
-    def _foreign(self, path: Path) -> ValueError:
-        return ValueError(
-            f"{path}: this file holds something other than verdicts for {self._query!r}; "
-            "choose another file or delete this one"
-        )
+def _with_reasons(first: Row) -> list[str]:
+    return [*_COLUMNS[:3], *(column for column in first if column.startswith("p_")), *_COLUMNS[3:]]
 
-    def _resume(self, path: Path) -> IO[bytes]:
-        was_open = path.with_name(f"{path.name}.part").exists()
-        with super()._resume(path) as file:
-            log = Path(file.name)
-            file.seek(0)
-            spans, start = [], 0
-            for row, end in self._csv_rows(file) if self.format == "csv" else self._json_rows(file):
-                if row and row["query"] != self._query:
-                    if log != path and not was_open:
-                        log.unlink()  # the copy of a finished Parquet file
-                    raise self._foreign(path)
-                if row and self._is_stale(Path(row["path"]), row["verdict"], row["stamp"]):
-                    self.written.discard(row["path"])
-                else:
-                    spans.append((start, end))
-                    self.counts.update([row["verdict"]] if row else [])
-                start = end
-            if sum(end - start for start, end in spans) < start:
-                content = log.read_bytes()
-                write_atomically(log, b"".join(content[start:end] for start, end in spans))
-        return log.open("a+b")
 
-    def _is_stale(self, path: Path, verdict: str, stamp: str) -> bool:
-        return path.is_relative_to(self._folder) and (
-            verdict == "error" or self._stamp(path) not in (stamp, None)
-        )
+def _row(verdict: Verdict, query: Query) -> Row:
+    numbers = {"score": verdict.score} | {f"p_{name}": p for name, p in verdict.reasons.items()}
+    row: dict[str, Any] = {name: value and float(f"{value:.5g}") for name, value in numbers.items()}
+    row |= {"path": os.fsdecode(verdict.path), "verdict": verdict.verdict, "problem": verdict.problem}
+    return row | {"query": query.typed, "stamp": f"v2-{verdict.content[:16]}-{verdict.verdict}"}
+
+
+def _earlier_rows(out: Path, format: str, query: Query) -> list[Row]:
+    try:
+        rows = read_rows(out, format, _COLUMNS)
+        ours = all({name for name in row if not name.startswith("p_")} == set(_COLUMNS) for row in rows)
+        if ours and all(row["query"] == query.typed and isinstance(row["path"], str) for row in rows):
+            return rows
+    except ValueError:
+        pass
+    raise ValueError(
+        f"{out}: this file holds something other than verdicts for {query.typed!r}; "
+        "choose another file or delete this one"
+    )
+
+
+def _merged(rows: Iterable[Row], earlier: list[Row], folder: Path) -> Iterator[Row]:
+    """A corrected row stands until its photo's content changes, even if the photo is left out or deleted."""
+
+    def content(row: Row) -> str | None:
+        return stamp["content"] if (stamp := _STAMP.fullmatch(str(row["stamp"]))) else None
+
+    def is_corrected(row: Row) -> bool:
+        return content(row) is not None and not row["stamp"].endswith(f"-{row['verdict']}")
+
+    corrected = {row["path"]: row for row in earlier if is_corrected(row)}
+    for row in rows:
+        own = corrected.pop(row["path"], None)
+        stands = own is not None and content(row) in (content(own), "")
+        yield row | {"verdict": own["verdict"], "stamp": own["stamp"]} if own and stands else row
+    elsewhere = (
+        row for row in earlier if not Path(row["path"]).is_relative_to(folder) and not is_corrected(row)
+    )
+    yield from chain(corrected.values(), elsewhere)

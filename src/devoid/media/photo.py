@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SOFTWARE_TAG = 0x0131  # EXIF
 MARK = "devoid"
+DRAWN = "a picture that devoid drew"  # the problem with one that has the mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,10 @@ class Photo:
     def resized(self, width: int, height: int, resample: int) -> np.ndarray:
         """The pixels stretched to a size, by one of Pillow's filters."""
         return np.array(self.image().resize((width, height), resample))
+
+    def in_pixels(self, boxes: np.ndarray) -> np.ndarray:
+        """Boxes, from xyxy between 0 and 1 to full-size coordinates."""
+        return boxes * ([self.width, self.height] * 2)
 
     def crop(self, xyxy: ArrayLike) -> Photo:
         """The part inside a box in full-size coordinates: clipped, and at least one pixel."""

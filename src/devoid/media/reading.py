@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import warnings
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -26,16 +27,37 @@ _ORIENTATION_TAG = 0x0112
 _SMALLEST_PREVIEW = 256 * 256  # pixels
 
 
-def read_photo(
-    source: str | os.PathLike | bytes | Image.Image | np.ndarray | Photo, side: int | None = None
-) -> Photo:
-    """Read a path, a file's content, a Pillow image or an RGB array as upright sRGB.
+def each_image(images: Any) -> Iterator[Any]:
+    """The images of a list or a batch. A single one would otherwise pass for its letters, lines or rows."""
+    if (
+        isinstance(images, str | bytes | os.PathLike)
+        or hasattr(images, "read")
+        or not hasattr(images, "__iter__")
+    ):
+        return iter([images])
+    shape: Any = getattr(images, "shape", ())
+    return iter([images] if len(shape) == 2 or (len(shape) == 3 and min(shape[0], shape[2]) <= 4) else images)
+
+
+def read_photo(source: Any, side: int | None = None) -> Photo:
+    """Read a path, a file's content, a binary file, a Pillow image, an RGB array or a tensor as upright sRGB.
 
     With `side`, a large photo is reduced, keeping at least 0.9 x `side` pixels each way.
     Raises MediaError when the file is at fault, and OSError when reading it failed.
     """
     if isinstance(source, Photo):
         return source
+    if hasattr(source, "read"):
+        if source.seekable():
+            source.seek(0)
+        source = source.read()
+    if isinstance(source, bytearray | memoryview):
+        source = bytes(source)
+    if hasattr(source, "detach"):  # torch, where channels usually come first
+        source = source.detach().cpu()
+        source = np.asarray(source.float() if source.is_floating_point() else source)
+    if isinstance(source, np.ndarray) and source.ndim == 3 and source.shape[0] <= 4 < source.shape[2]:
+        source = source.transpose(1, 2, 0)
     if isinstance(source, str | os.PathLike | bytes):
         with opened(source) as stream:
             raw = not isinstance(source, bytes) and Path(source).suffix.lower() in RAW_SUFFIXES
@@ -47,7 +69,9 @@ def read_photo(
             raise MediaError("the array is not a picture; give rows of pixels from 0 to 1, not normalised")
         source = array_image(source)
     if not isinstance(source, Image.Image):
-        raise TypeError(f"a photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}")
+        raise TypeError(
+            f"a photo is a path, bytes, a file, an image or an array, not {type(source).__name__}"
+        )
     if not source.width * source.height:
         raise MediaError("the image has no pixels")
     with admit(*source.size, 0):

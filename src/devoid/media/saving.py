@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from devoid.media.files import MediaError
 from devoid.media.photo import MARK, SOFTWARE_TAG, Photo
 from devoid.media.reading import read_photo
+from devoid.system import write_atomically
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -37,13 +38,7 @@ def save_picture(image: Photo | Image.Image, path: str | os.PathLike) -> None:
     exif = Image.Exif()
     exif[SOFTWARE_TAG] = MARK
     data = _encoded(image, PICTURE_FORMATS[path.suffix.lower()], exif=exif.tobytes())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".devoid-{os.urandom(8).hex()}")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(path, data)
 
 
 def is_ours(path: Path) -> bool:

@@ -1,12 +1,12 @@
 """Pixels and text to vectors or answers. Nothing here knows of negation."""
 
 from devoid.models.checkpoint import PHOTO_MODEL, REGION_MODEL, ModelError
-from devoid.models.encoders import Look, PhotoEncoder, RegionEncoder, Regions, unit
+from devoid.models.encoders import ImageFeatures, PhotoEncoder, RegionEncoder, Regions, unit
 
 __all__ = [
     "PHOTO_MODEL",
     "REGION_MODEL",
-    "Look",
+    "ImageFeatures",
     "ModelError",
     "PhotoEncoder",
     "RegionEncoder",

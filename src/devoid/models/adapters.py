@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from devoid.models.checkpoint import ModelError, write_atomically
-from devoid.models.extras import require
+from devoid.models.checkpoint import ModelError
+from devoid.system import require, write_atomically
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

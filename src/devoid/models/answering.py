@@ -32,8 +32,8 @@ class Answerer(Protocol):
     notice: str | None  # where pictures go, unless they stay in this process
     workers: int  # how many threads may usefully ask at once
 
-    def odds(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
-        """The log-odds of yes for each question, NaN without an answer. `together`: in one request."""
+    def logits(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
+        """The logit of yes for each question, NaN without an answer. `together`: in one request."""
 
     def write(self, photo: Photo, prompt: str, schema: Schema, limit: int = 600) -> Any:
         """A JSON reply of at most `limit` tokens that fits the schema. Raises `UnusableReply`."""
@@ -70,7 +70,7 @@ def with_schema(prompt: str, schema: Schema) -> str:
 
 def validated(reply: str, schema: Schema) -> Any:
     """The reply's JSON object, which may stand in a code fence or after a preamble."""
-    from devoid.models.extras import require
+    from devoid.system import require
 
     jsonschema = require("jsonschema", "endpoint")
     reply = re.sub(r"(?s)^.*</think>", "", reply)

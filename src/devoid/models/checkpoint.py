@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
+from devoid.system import cache_folder, write_atomically
 
 PHOTO_MODEL = "google/siglip2-base-patch16-224"
 REGION_MODEL = "google/owlvit-base-patch32"
@@ -36,16 +36,6 @@ class Checkpoint:
         if self.architecture:
             return "open_clip"
         return str(json.loads((self.path / "config.json").read_bytes()).get("model_type"))
-
-
-def cache_folder() -> Path:
-    """Where compiled models live. Deleting it loses nothing."""
-    return Path(os.environ.get("DEVOID_CACHE_DIR") or platformdirs.user_cache_dir("devoid")).expanduser()
-
-
-def data_folder() -> Path:
-    """Where the index and saved calibrations live."""
-    return Path(os.environ.get("DEVOID_INDEX_DIR") or platformdirs.user_data_dir("devoid")).expanduser()
 
 
 def locate(name: str | Path) -> Checkpoint:
@@ -82,14 +72,6 @@ def locate(name: str | Path) -> Checkpoint:
     keys = [key.hexdigest()[:16], build.hexdigest()[:16]]
     write_atomically(memo, json.dumps({"path": str(path), "stats": stats, "keys": keys}).encode())
     return Checkpoint(name, path, keys[0], keys[1], architecture)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file so that no reader ever sees a part of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
-    partial.write_bytes(content)
-    partial.replace(path)
 
 
 def _files(path: Path) -> list[Path]:

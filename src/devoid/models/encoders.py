@@ -12,8 +12,9 @@ import numpy as np
 
 from devoid.media import Photo
 from devoid.models import runtime
-from devoid.models.checkpoint import PHOTO_MODEL, REGION_MODEL, ModelError, locate, write_atomically
+from devoid.models.checkpoint import PHOTO_MODEL, REGION_MODEL, ModelError, locate
 from devoid.models.spec import Spec, load_splitter
+from devoid.system import in_parallel, write_atomically
 
 _REMEMBERED_TEXTS = 20_000
 
@@ -23,6 +24,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 class TextEncoder(Protocol):
+    weights_key: str  # the same at any precision, and empty if it is not known
+
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray: ...
 
     def encode_fixed(self, texts: Sequence[str]) -> np.ndarray: ...
@@ -41,8 +44,15 @@ class _Encoder:
                 f"model {str(name)!r} is a {self.checkpoint.family}; "
                 f"{self.job} need {' or '.join(self.families)}"
             )
-        self.name = str(name)
+        self.name, self.weights_key = str(name), self.checkpoint.key
         self.key = self.checkpoint.key + ("-float32" if runtime.exact() else "")
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
         self._parts: dict[str, Any] = {}
         self._locks: dict[str, threading.Lock] = {}
         self._texts: OrderedDict[str, np.ndarray] = OrderedDict()
@@ -55,7 +65,7 @@ class _Encoder:
         """A unit vector for each text. One past the model's token limit is the mean of its parts."""
         with self._locks.setdefault("texts", threading.Lock()):
             new = [text for text in dict.fromkeys(texts) if text not in self._texts]
-            self._texts.update(zip(new, runtime.in_parallel(self._encode_text, new), strict=True))
+            self._texts.update(zip(new, in_parallel(self._encode_text, new), strict=True))
             vectors = np.array([self._texts[text] for text in texts], np.float32)
             while len(self._texts) > _REMEMBERED_TEXTS:
                 self._texts.popitem(last=False)
@@ -102,10 +112,10 @@ class _Encoder:
 
 
 @dataclass(frozen=True)
-class Look:
+class ImageFeatures:
     """A photo's unit vector, and the patches that it was pooled from if the model can pool a part."""
 
-    vector: np.ndarray
+    embedding: np.ndarray
     patches: np.ndarray | None
 
 
@@ -118,24 +128,24 @@ class PhotoEncoder(_Encoder):
     def __init__(self, name: str | Path | None = None) -> None:
         super().__init__(name or PHOTO_MODEL)
 
-    def look(self, photo: Photo) -> Look:
+    def features(self, photo: Photo) -> ImageFeatures:
         vector, *patches = self._tower("image")(self.spec.framing(photo))
-        return Look(unit(vector[0]), patches[0] if patches else None)
+        return ImageFeatures(unit(vector[0]), patches[0] if patches else None)
 
     def encode_photos(self, photos: Sequence[Photo]) -> np.ndarray:
-        vectors = list(runtime.in_parallel(lambda photo: self.look(photo).vector, photos))
+        vectors = list(in_parallel(lambda photo: self.features(photo).embedding, photos))
         return np.array(vectors, np.float32).reshape(len(photos), self.spec.width)
 
-    def views(self, look: Look, boxes: np.ndarray) -> np.ndarray:
+    def roi_embeddings(self, features: ImageFeatures, boxes: np.ndarray) -> np.ndarray:
         """A unit vector for each box (xyxy, 0 to 1), pooled from its own patches: an almost free crop."""
-        if look.patches is None:
-            return np.tile(look.vector, (len(boxes), 1))
-        edges = np.linspace(0, 1, round(look.patches.shape[1] ** 0.5) + 1, dtype=np.float32)
+        if features.patches is None:
+            return np.tile(features.embedding, (len(boxes), 1))
+        edges = np.linspace(0, 1, round(features.patches.shape[1] ** 0.5) + 1, dtype=np.float32)
         overlap = np.minimum(boxes[:, 2:, None], edges[1:]) - np.maximum(boxes[:, :2, None], edges[:-1])
         across, down = overlap.clip(min=0).transpose(1, 0, 2)
         cover = (down[:, :, None] * across[:, None]).reshape(len(boxes), -1)
         bias = np.log(cover / (cover.max(1, keepdims=True) + 1e-12) + 1e-12)
-        return unit(self._tower("pool")(look.patches, bias.astype(np.float32))[0][0])
+        return unit(self._tower("pool")(features.patches, bias.astype(np.float32))[0][0])
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ import numpy as np
 from devoid.media import Photo, jpeg_bytes
 from devoid.models.answering import YES_OR_NO, Schema, UnusableReply, record, validated, with_schema
 from devoid.models.checkpoint import ModelError
-from devoid.models.extras import require
+from devoid.system import require
 
-SURE = 3.0  # the log-odds of a bare "yes", from a server that gives no probabilities
+SURE = 3.0  # the logit of a bare "yes", from a server that gives no probabilities
 PICTURE_TOKENS = 1200  # a guess, until the server has reported a count
 RETRIES = 5
 TIMEOUT = 180.0
@@ -112,7 +112,7 @@ class Endpoint:
         self._rejected: set[str] = set()
         self._failures = 0
 
-    def odds(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
+    def logits(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
         if not together or len(questions) < 2:
             return np.array([self._yes(photo, question) for question in questions], np.float32)
         names = [str(number) for number in range(1, len(questions) + 1)]
@@ -145,8 +145,8 @@ class Endpoint:
         except UnusableReply as error:
             self._count(error)
             return math.nan
-        odds = _from_logprobs(choice)
-        return odds if math.isfinite(odds) else SURE if word[1].lower() == "yes" else -SURE
+        logits = _from_logprobs(choice)
+        return logits if math.isfinite(logits) else SURE if word[1].lower() == "yes" else -SURE
 
     def _count(self, error: UnusableReply) -> None:
         with self._turn:

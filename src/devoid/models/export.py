@@ -15,14 +15,14 @@ from torch import Tensor
 
 from devoid.models.checkpoint import Checkpoint, locate
 from devoid.models.quantize import Quantized, quantize
-from devoid.models.runtime import RANGES, exact
+from devoid.models.runtime import exact, ranges_of
 from devoid.models.towers import Tower, Towers, load_towers
 
 
 def export(checkpoint: Checkpoint, folder: Path) -> None:
     """Write the graphs, the token table, the tokenizer and the spec into an empty folder."""
     half = not exact()
-    ranges = next(RANGES.glob(f"{checkpoint.key}.npz"), None) if half else None
+    ranges = ranges_of(checkpoint)
     towers = load_towers(checkpoint)
     spec = towers.spec
     (folder / "spec.json").write_text(json.dumps(asdict(spec)))

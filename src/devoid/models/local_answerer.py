@@ -24,19 +24,19 @@ _LONGEST_SIDE = 768  # models that take any size spend a token on every few pixe
 
 
 @dataclass(frozen=True)
-class Sight:
-    """An encoded picture. `logits(questions, answers)` scores how each reply would begin."""
+class EncodedImage:
+    """An encoded picture. `replies(questions, answers)` scores how each reply would begin."""
 
-    logits: Callable[[Sequence[str], Sequence[str]], np.ndarray]
+    replies: Callable[[Sequence[str], Sequence[str]], np.ndarray]
 
-    def odds(self, questions: Sequence[str]) -> np.ndarray:
-        """The log-odds of yes for each question."""
-        yes, no = self.logits([question + YES_OR_NO for question in questions], _YES_NO).T
+    def logits(self, questions: Sequence[str]) -> np.ndarray:
+        """The logit of yes for each question."""
+        yes, no = self.replies([question + YES_OR_NO for question in questions], _YES_NO).T
         return yes - no
 
     def choice(self, question: str, words: Sequence[str]) -> np.ndarray:
         """A logit for each word as the answer to an open question."""
-        return self.logits([f"{question} Answer with one word."], words)[0]
+        return self.replies([f"{question} Answer with one word."], words)[0]
 
 
 class LocalAnswerer:
@@ -84,7 +84,7 @@ class LocalAnswerer:
             images.size = type(images.size)(**largest)  # or it is enlarged for splitting, then shrunk again
         return processor
 
-    def look(self, photo: Photo) -> Sight:
+    def look(self, photo: Photo) -> EncodedImage:
         """Encode a picture once, for any number of questions."""
         import torch
 
@@ -103,10 +103,10 @@ class LocalAnswerer:
                 ]
             return np.concatenate([np.empty((0, len(answers)), np.float32), *parts])
 
-        return Sight(ask)
+        return EncodedImage(ask)
 
-    def odds(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
-        return self.look(photo).odds(questions)
+    def logits(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
+        return self.look(photo).logits(questions)
 
     def write(self, photo: Photo, prompt: str, schema: Schema, limit: int = 600) -> Any:
         import torch
@@ -181,4 +181,4 @@ def fast_bfloat16(device: str) -> bool:
 
     if device.startswith("cuda"):
         return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device == "cpu" and runtime.has_bfloat16()

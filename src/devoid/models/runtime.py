@@ -1,6 +1,7 @@
 """Run exported graphs on the CPU, or the image towers on a GPU through torch."""
 
 import contextlib
+import ctypes
 import logging
 import os
 import platform
@@ -9,50 +10,22 @@ import subprocess
 import sys
 import threading
 import zlib
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from devoid.models.checkpoint import Checkpoint, ModelError, cache_folder
+from devoid.models.checkpoint import Checkpoint, ModelError
+from devoid.system import cache_folder, cores, data_folder
 
 EXPORT_VERSION = 1
 RANGES = Path(__file__).with_name("ranges")
 Run = Callable[..., list[np.ndarray]]
-T = TypeVar("T")
-R = TypeVar("R")
 
 log = logging.getLogger("devoid")
-
-# OpenVINO's bindings deadlock on the GIL if two threads make a call for the first time. Only waits overlap.
-_BINDINGS, _COMPILING = threading.Lock(), threading.Lock()
-
-
-def cores() -> int:
-    """How many photos or texts are worked on at once, one on each core."""
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(os.environ.get("DEVOID_THREADS") or min(available, 16))
-
-
-def in_parallel(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
-    """`map` on every core, in order, reading only a few items ahead."""
-    workers = workers or cores()
-    pool = ThreadPoolExecutor(workers)
-    running: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > 4 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def exact() -> bool:
@@ -80,11 +53,26 @@ def device() -> str | None:
     return None
 
 
+@cache
+def _processor() -> str:
+    """Its instructions, where the system lists them, or else its name."""
+    with contextlib.suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        return next((line for line in lines if line.startswith(("flags", "Features"))), "")
+    return platform.processor()
+
+
+def ranges_of(checkpoint: Checkpoint) -> Path | None:
+    """A checkpoint's 8-bit activation ranges: the user's own, or those that ship."""
+    paths = (folder / f"{checkpoint.key}.npz" for folder in (data_folder() / "ranges", RANGES))
+    return None if exact() else next((path for path in paths if path.exists()), None)
+
+
 def export_folder(checkpoint: Checkpoint) -> Path:
     """The folder of a checkpoint's graphs, exported now if this is its first use."""
     variant = "float32" if exact() else _instruction_limit() or "fast"
-    features = getattr(np, "_core")._multiarray_umath.__cpu_features__  # noqa: B009
-    processor = zlib.crc32(repr(features).encode())  # a home folder may be shared between machines
+    processor = zlib.crc32(_processor().encode())  # a home folder may be shared between machines
+    if ranges := ranges_of(checkpoint):
+        variant += f"-{zlib.crc32(ranges.read_bytes()):08x}"
     name = f"{checkpoint.build}-{processor:08x}-{variant}-v{EXPORT_VERSION}"
     folder = cache_folder() / "exports" / name
     if folder.exists():
@@ -118,27 +106,66 @@ def openvino() -> Any:
     return openvino
 
 
+def has_bfloat16() -> bool:
+    return "BF16" in openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
 def compiled(graph: Path) -> Run:
     """A graph that threads may call at once, each on one core: results never depend on a batch."""
-    settings: dict[str, Any] = {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores()}
-    settings |= {"ENABLE_CPU_PINNING": False, "CACHE_DIR": str(graph.parent / "compiled")}
-    if exact() or _instruction_limit():  # OpenVINO overlooks the limit, and would still choose bfloat16
-        settings["INFERENCE_PRECISION_HINT"] = "f32"
-    with _COMPILING:
-        model = openvino().Core().compile_model(graph, "CPU", settings)
-    idle: list[Any] = []
+    threads = cores()
 
     def run(*inputs: np.ndarray) -> list[np.ndarray]:
-        with _BINDINGS:
+        process = _process(os.getpid())
+        model, idle = process.graphs.get((graph, threads)) or process.compile(graph, threads)
+        with process.bindings:
             request = idle.pop() if idle else model.create_infer_request()
             request.start_async(list(inputs))
         request.wait()
-        with _BINDINGS:
+        with process.bindings:
             outputs = [np.array(tensor.data) for tensor in request.output_tensors]
             idle.append(request)
         return outputs
 
     return run
+
+
+class _Process:
+    """The graphs that one process has compiled, each with its idle requests.
+
+    A forked child has none of OpenVINO's threads, so it compiles its own. No graph is ever freed: that would
+    wait for those threads in the child, and in the parent it would leave them for the child to reuse.
+    """
+
+    def __init__(self) -> None:
+        self.graphs: dict[tuple[Path, int], tuple[Any, list[Any]]] = {}
+        # The bindings deadlock on the GIL if two threads make a call for the first time. Only waits overlap.
+        self.bindings, self._compiling = threading.Lock(), threading.Lock()
+
+    def compile(self, graph: Path, threads: int) -> tuple[Any, list[Any]]:
+        settings: dict[str, Any] = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads}
+        settings |= {"ENABLE_CPU_PINNING": False, "CACHE_DIR": str(graph.parent / "compiled")}
+        if exact() or _instruction_limit():  # OpenVINO overlooks the limit, and would still choose bfloat16
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
+        with self._compiling:
+            if (graph, threads) not in self.graphs:
+                self.graphs[graph, threads] = openvino().Core().compile_model(graph, "CPU", settings), []
+        return self.graphs[graph, threads]
+
+
+_processes: dict[int, _Process] = {}
+
+
+def _process(pid: int) -> _Process:
+    return _processes.get(pid) or _processes.setdefault(pid, _Process())
+
+
+def _keep_inherited_graphs() -> None:
+    """Not even the child's exit may free them."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(list(_processes.values())))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_keep_inherited_graphs)
 
 
 def on_device(tower: Any, name: str) -> Run:

@@ -71,12 +71,11 @@ class Spec:
     framing: Framing
     tokens: Tokens
     width: int  # of the vectors
-    pools: bool  # the image tower can also pool a part of the photo
 
     @classmethod
     def read(cls, folder: Path) -> "Spec":
         fields = json.loads((folder / "spec.json").read_bytes())
-        return cls(Framing(**fields.pop("framing")), Tokens(**fields.pop("tokens")), **fields)
+        return cls(Framing(**fields.pop("framing")), Tokens(**fields.pop("tokens")), fields["width"])
 
 
 def load_splitter(folder: Path) -> Callable[[str], list[int]]:

@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from devoid.models.checkpoint import Checkpoint, ModelError
-from devoid.models.extras import require
 from devoid.models.spec import Framing, Spec, Tokens
+from devoid.system import require
 
 
 class Tower(nn.Module):
@@ -79,13 +79,11 @@ def _scaled(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tens
     return (channels - channels.new_tensor(mean)[:, None, None]) / channels.new_tensor(std)[:, None, None]
 
 
-def _spec(model: Any, processor: Any, width: int, pools: bool = False) -> Spec:
+def _spec(model: Any, processor: Any, width: int) -> Spec:
     images, config = processor.image_processor, model.config
     fit: Any = "pad" if config.model_type == "owlv2" else "crop" if images.do_center_crop else "stretch"
     framing = Framing(config.vision_config.image_size, int(images.resample), fit)
-    return Spec(
-        framing, _tokens(processor.tokenizer, config.text_config.max_position_embeddings), width, pools
-    )
+    return Spec(framing, _tokens(processor.tokenizer, config.text_config.max_position_embeddings), width)
 
 
 def _tokens(tokenizer: Any, length: int, pad: int | None = None) -> Tokens:
@@ -115,7 +113,7 @@ def _dual(model: Any, processor: Any) -> Towers:
 
     width = model.config.vision_config.hidden_size if head else model.config.projection_dim
     return Towers(
-        _spec(model, processor, width, pools=head is not None),
+        _spec(model, processor, width),
         Tower(model, image),
         Tower(model, lambda ids: model.get_text_features(ids).pooler_output),
         model.text_model.embeddings.token_embedding,
@@ -174,7 +172,7 @@ def _open_clip(checkpoint: Checkpoint) -> Towers:
     framing = Framing(int(torch.tensor(images["size"]).max()), 3, "crop")
     width = open_clip.get_model_config(name)["embed_dim"]
     return Towers(
-        Spec(framing, _tokens(tokenizer, simple.context_length, pad=0), width, pools=False),
+        Spec(framing, _tokens(tokenizer, simple.context_length, pad=0), width),
         Tower(model, lambda pixels: (model.encode_image(_scaled(pixels, images["mean"], images["std"])),)),
         Tower(model, model.encode_text),
         getattr(model, "text", model).token_embedding,

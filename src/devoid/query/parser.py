@@ -71,6 +71,10 @@ def parse(text: str, exclude: Sequence[str] = ()) -> Query:
     return Query(text, tree, affirmative, subject, _marks(text, tokens, tree, negations))
 
 
+def as_query(text: str | Query) -> Query:
+    return text if isinstance(text, Query) else parse(text)
+
+
 def _photo_reading(wanted: list[Part], negations: list[Negation], hosted: list[Noun | None]) -> list[Node]:
     by_host: dict[Noun | None, list[Negation]] = {}
     for negation, host in zip(negations, hosted, strict=True):

@@ -52,6 +52,13 @@ class Query:
         }
         return tuple(sorted(unique.values(), key=lambda node: node.cue))
 
+    @property
+    def typed(self) -> str:
+        """The query as one text, with what `--not` added spelled out."""
+        added = [node.operand for node in self.negations if node.cue.start == node.cue.end]
+        spelled = [f"without {each.text}" for each in added if isinstance(each, Concept)]
+        return " ".join([self.text.strip(), *spelled]).strip()
+
     def describe(self) -> str:
         """The reading in one line, such as `wanted: dining table; unwanted: chairs`."""
         sides: dict[bool, list[str]] = {True: [], False: []}

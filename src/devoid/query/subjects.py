@@ -105,8 +105,9 @@ def instance(
         return None
     fronted = kept.tag(0) == "prep" and len(found) > 1 and kept.tag(found[1].start - 1) == "comma"
     subjects = [found[fronted]]
-    for noun in found[fronted + 1 :]:  # "a cat or a dog" boxes both
-        if noun.start != subjects[-1].end + 1 or kept.tag(noun.start - 1) not in ("and", "or"):
+    for noun in found[fronted + 1 :]:  # "a cat or a dog" and "face, flag" box both
+        joints = {token.tag for token in kept[subjects[-1].end : noun.start]}
+        if not joints or not joints <= {"and", "or", "comma"}:
             break
         subjects.append(noun)
     name = " or ".join(noun.name for noun in subjects)

@@ -1,8 +1,28 @@
-"""A `Query` and evidence to scores and boxes: pure functions on arrays."""
+"""A `Query` and evidence to `Answers`, as pure functions on arrays."""
 
-from devoid.scoring.calibration import Calibration
-from devoid.scoring.evidence import Evidence, Probes, Prompt, RegionEvidence, Responses
+from devoid.scoring.answers import Answer, Answers, Box, Boxes, Reason, Reasons
+from devoid.scoring.claims import Claims
+from devoid.scoring.evidence import CloserLook, Evidence, Prompt, PromptEmbeddings, RegionEvidence
+from devoid.scoring.scorer import Scorer
+from devoid.scoring.weights import Calibration, Network
 
 METHODS = ("logic", "correct", "plain")
 
-__all__ = ["METHODS", "Calibration", "Evidence", "Probes", "Prompt", "RegionEvidence", "Responses"]
+__all__ = [
+    "METHODS",
+    "Answer",
+    "Answers",
+    "Box",
+    "Boxes",
+    "Calibration",
+    "Claims",
+    "CloserLook",
+    "Evidence",
+    "Network",
+    "Prompt",
+    "PromptEmbeddings",
+    "Reason",
+    "Reasons",
+    "RegionEvidence",
+    "Scorer",
+]

@@ -1,93 +1,103 @@
-"""What the models saw in some photos, and how strongly it answers each prompt."""
+"""What the models saw in some photos, and its similarity to each prompt."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-
-class Vectors(Protocol):
-    """An array (photos, regions, width), or anything that multiplies like one."""
-
-    def __matmul__(self, other: np.ndarray, /) -> np.ndarray: ...
+from devoid.scoring.geometry import area
 
 
 @dataclass(frozen=True)
 class RegionEvidence:
-    """Arrays that start with (photos, regions). Each region has a vector from either model."""
+    """Arrays that start with (frames, regions). The embeddings may be anything that multiplies like one."""
 
-    vectors: Vectors  # the detector's
-    views: Vectors  # the whole-photo model's, pooled inside the box
+    embeddings: Any  # the detector's
+    roi_embeddings: Any  # the whole-photo model's, pooled inside the box
     shift: np.ndarray
     scale: np.ndarray
     objectness: np.ndarray  # the detector's logit for any object at all
     boxes: np.ndarray  # xyxy, 0 to 1
+    # The scores of the vocabulary's first and tenth best things. The first recipe has none.
+    rival_logits: np.ndarray | None = None  # (frames, regions, 2)
+    rival_cosines: np.ndarray | None = None  # (frames, 2), with the whole frame
+
+
+@dataclass(frozen=True)
+class CloserLook:
+    """What only an open photo can add to its evidence. Arrays are (1, regions)."""
+
+    crops: Mapping[int, np.ndarray] = field(default_factory=dict)  # a region's own embedding, at full size
+    zoom: float = 1  # how much larger the detector saw things, in tiles
+    grounded: Mapping[str, np.ndarray] = field(default_factory=dict)  # a grounder's logits, by phrase
+    verified: Mapping[str, np.ndarray] = field(default_factory=dict)  # a verifier's logits, by phrase
 
 
 @dataclass(frozen=True)
 class Evidence:
-    whole: Any  # (photos, width), or anything that multiplies like it
+    """Of some files, frame by frame. A photo is one frame, and a clip is several."""
+
+    whole: Any  # (frames, width), or anything that multiplies like it
     regions: RegionEvidence | None = None
+    frames: np.ndarray | None = None  # each file's number of frames, if any has more than one
+    times: np.ndarray | None = None  # of each frame, and NaN for a photo
+    outdated: bool = False  # the regions were chosen by an earlier recipe
+    closer: CloserLook = field(default_factory=CloserLook)
 
 
 class Prompt(NamedTuple):
-    """Affirmative words. Only a `thing` is looked for in regions."""
+    """Affirmative words. Only a `thing` is looked for by the detector."""
 
-    kind: Literal["thing", "style", "caption", "direction"]
+    kind: Literal["thing", "phrase", "style", "caption", "direction"]
     text: str
 
 
-Zone = Literal["head", "face", "feet", "body"]
-
-
 @dataclass(frozen=True)
-class Probes:
-    """A row of `photo` for each prompt. Things come first, and have a row of `region` too."""
+class PromptEmbeddings:
+    """A row of `photo` for each prompt. Things come first, with a row of `region` too, and phrases next."""
 
-    rows: dict[Prompt, int]
+    rows: Mapping[Prompt, int]
     photo: np.ndarray
     region: np.ndarray | None
-    zones: dict[str, Zone]  # where a condition's target is worn, by the condition's phrase
+
+    def __getitem__(self, prompt: Prompt) -> np.ndarray:
+        return self.photo[self.rows[prompt]]
+
+    def of_things(self, names: Sequence[str]) -> list[int]:
+        return [self.rows[Prompt("thing", name)] for name in names]
 
 
-class Responses:
-    """Every prompt's cosine with every photo and region: the only large products in a search."""
+class Similarities:
+    """Every prompt's cosine with every frame and region: the only large products in a search."""
 
-    def __init__(self, evidence: Evidence, probes: Probes) -> None:
-        self.regions, self.zones, self._rows = evidence.regions, probes.zones, probes.rows
-        self._prompts = probes.photo
-        self._whole = evidence.whole @ probes.photo.T
-        if self.regions and probes.region is not None and len(probes.region):
-            self._cosines = self.regions.vectors @ probes.region.T
-            self._views = self.regions.views @ probes.photo[: len(probes.region)].T
-
-    def vector(self, prompt: Prompt) -> np.ndarray:
-        return self._prompts[self._rows[prompt]]
-
-    def distance(self, thing: str, other: str) -> float:
-        """How far apart two things' prompts lie."""
-        return float(
-            np.linalg.norm(self.vector(Prompt("thing", thing)) - self.vector(Prompt("thing", other)))
-        )
+    def __init__(self, evidence: Evidence, prompts: PromptEmbeddings) -> None:
+        self.evidence, self.prompts = evidence, prompts
+        self._whole = evidence.whole @ prompts.photo.T
+        in_regions = sum(prompt.kind in ("thing", "phrase") for prompt in prompts.rows)
+        if (regions := evidence.regions) and in_regions:
+            self.log_area = np.log(area(regions.boxes) + 1e-5)
+            self._rois = regions.roi_embeddings @ prompts.photo[:in_regions].T
+            if prompts.region is not None:
+                self._cosines = regions.embeddings @ prompts.region.T
 
     def whole(self, prompt: Prompt) -> np.ndarray:
-        return self._whole[:, self._rows[prompt]]
+        return self._whole[:, self.prompts.rows[prompt]]
 
-    def view(self, thing: str) -> np.ndarray:
-        return self._views[..., self._rows[Prompt("thing", thing)]]
+    def roi(self, prompt: Prompt) -> np.ndarray:
+        return self._rois[..., self.prompts.rows[prompt]]
 
-    def cosine(self, thing: str) -> np.ndarray:
-        return self._cosines[..., self._rows[Prompt("thing", thing)]]
+    def wholes(self, things: Sequence[str]) -> np.ndarray:
+        """(frames, things)"""
+        return self._whole[:, self.prompts.of_things(things)]
 
-    def logit(self, thing: str) -> np.ndarray:
-        """The detector's own score: (cosine + shift) × scale."""
-        assert self.regions
-        return (self.cosine(thing) + self.regions.shift) * self.regions.scale
-
-    def features(self, thing: str) -> np.ndarray:
-        """(photos, regions, 6): logit, cosine, view, objectness, log area and 1."""
-        assert self.regions
-        boxes = self.regions.boxes
-        area = np.log((boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1]) + 1e-5)
-        columns = self.logit(thing), self.cosine(thing), self.view(thing), self.regions.objectness, area
-        return np.stack([*columns, np.ones_like(area)], -1)
+    def in_regions(self, things: Sequence[str]) -> dict[str, np.ndarray]:
+        """Arrays (frames, regions, things). The detector's logit is (cosine + shift) × scale."""
+        regions, columns = self.evidence.regions, self.prompts.of_things(things)
+        assert regions
+        if grounded := self.evidence.closer.grounded:
+            logits = np.stack([grounded[thing] for thing in things], -1)
+            return {"logit": logits, "cosine": np.zeros_like(logits), "roi": self._rois[..., columns]}
+        cosines = self._cosines[..., columns]
+        logits = (cosines + regions.shift[..., None]) * regions.scale[..., None]
+        return {"logit": logits, "cosine": cosines, "roi": self._rois[..., columns]}

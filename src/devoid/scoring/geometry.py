@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from devoid.query import Condition
-from devoid.scoring.evidence import Zone
-
 _TINY = 1e-9
 _DIRECTIONS = {"above": (1, 1), "over": (1, 1), "below": (1, -1), "under": (1, -1), "beneath": (1, -1)}
 _DIRECTIONS |= {"underneath": (1, -1), "left": (0, 1), "right": (0, -1)}
@@ -43,8 +40,8 @@ def ramp(x: np.ndarray, zero: float, one: float) -> np.ndarray:
     return np.clip((x - zero) / (one - zero), 0, 1)
 
 
-def repeats(boxes: np.ndarray) -> np.ndarray:
-    """For boxes in falling order of score, how far each only repeats a better one or a piece of it."""
+def duplicate_weight(boxes: np.ndarray) -> np.ndarray:
+    """Soft NMS: for boxes in falling order of score, how far each repeats a better one or a piece of it."""
     both, size = shared(boxes, boxes), area(boxes)
     same = ramp(iou(boxes, boxes), 0.35, 0.55)
     nested = 0.85 * ramp(both / (np.minimum(size[..., :, None], size[..., None, :]) + _TINY), 0.7, 0.95)
@@ -56,10 +53,18 @@ def covered(subjects: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return shared(subjects, targets) / (area(targets)[..., None, :] + _TINY)
 
 
+def nearness(subjects: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """1 for a target inside the subject's box, one half for one that touches it, and less with the gap."""
+    across, down = _overlaps(subjects, targets)
+    gap = np.hypot(np.minimum(across, 0), np.minimum(down, 0)) / np.sqrt(area(subjects) + _TINY)[..., None]
+    smaller = np.minimum(area(subjects)[..., None], area(targets)[..., None, :]) + _TINY
+    return (1 + shared(subjects, targets) / smaller) / (2 + 8 * gap)
+
+
 def belonging(
-    subjects: np.ndarray, likely: np.ndarray, targets: np.ndarray, condition: Condition, zone: Zone | None
+    subjects: np.ndarray, likely: np.ndarray, targets: np.ndarray, kind: str, link: str, zone: str | None
 ) -> np.ndarray:
-    """How well each target sits where the condition says, 0 to 1. `likely` is each subject's chance."""
+    """How well each target sits where a condition says, 0 to 1. `likely` is each subject's chance."""
     s, t = subjects[..., :, None, :], targets[..., None, :, :]
     size = s[..., 2:] - s[..., :2] + _TINY
     start, end = (t[..., :2] - s[..., :2]) / size, (t[..., 2:] - s[..., :2]) / size  # the subject is 0 to 1
@@ -68,8 +73,8 @@ def belonging(
     inside = both / (area(t) + _TINY)
     touching = both / (np.minimum(area(t), area(s)) + _TINY)
 
-    if condition.kind == "relation":
-        words = condition.link.split()
+    if kind == "relation":
+        words = link.split()
         across, down = _overlaps(subjects, targets)
         near = ramp(-np.minimum(across, down) / np.sqrt(np.maximum(area(s), area(t)) + _TINY), 0.8, 0.2)
         other = ramp(iou(subjects, targets), 0.9, 0.7)  # nothing is next to itself
@@ -85,9 +90,9 @@ def belonging(
         fits = ramp(inside, 0.4, 0.8) * ramp(start[..., 1], 0.75, 0.55)
     elif zone == "feet":
         fits = ramp(inside, 0.3, 0.7) * ramp(end[..., 1], 0.55, 0.8)
-    elif zone == "body":
+    elif zone:
         fits = ramp(inside, 0.45, 0.8)
-    elif condition.kind == "on":
+    elif kind == "on":
         fits = ramp(touching, 0.1, 0.35) * ramp(middle[..., 1], 1.0, 0.7)
     else:
         fits = np.maximum(ramp(inside, 0.1, 0.45), 0.5 * ramp(touching, 0, 0.3))

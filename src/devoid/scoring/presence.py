@@ -1,52 +1,111 @@
-"""The log-odds that a photo shows a concept."""
+"""Whether each frame shows a concept, and which of its regions are that thing."""
 
-from functools import reduce
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from devoid.scoring.calibration import Calibration
-from devoid.scoring.evidence import Prompt, Responses
-from devoid.scoring.prompts import ANY_WRITING, BLUR, BLURRED, LAID_OVER, LETTERING, kinds_of
+from devoid.query import Concept
+from devoid.scoring.claims import Thing
+from devoid.scoring.evidence import Similarities
+from devoid.scoring.features import ThingFeatures
+from devoid.scoring.geometry import duplicate_weight
+from devoid.scoring.logits import log_sigmoid, logit
+from devoid.scoring.prompts import direction_of, prompt_of
+from devoid.scoring.weights import Calibration
+from devoid.vocabulary import Meaning
 
-_WRITING_STEEPNESS = 3  # silences the words' faint response, and leaves one half where it is
-
-
-def presence(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.ndarray:
-    if numbers.blur and BLURRED.fullmatch(prompt.text):
-        return responses.whole(BLUR) + numbers.blur[-1] - numbers.shown
-    z = _in_words(responses, prompt, numbers)
-    writing = ANY_WRITING.fullmatch(prompt.text)  # also signs and pages, which the words do find
-    if not numbers.lettering or not (writing or LAID_OVER.fullmatch(prompt.text)):
-        return z
-    seen = responses.whole(LETTERING) + numbers.lettering[-1]
-    return (np.maximum(seen, _WRITING_STEEPNESS * (z + numbers.shown)) if writing else seen) - numbers.shown
+_REGIONS_FOR_EACH_CANDIDATE = 3
+_MOST_CANDIDATES = 200
 
 
-def _in_words(responses: Responses, prompt: Prompt, numbers: Calibration) -> np.ndarray:
-    if prompt.kind == "caption":
-        return numbers.caption[0] * responses.whole(prompt) + numbers.caption[1]
-    if prompt.kind == "style":
-        # Every photo is a little like "a grainy photo", and hardly like "a cartoon photo".
-        usual = float(responses.vector(prompt) @ numbers.usual) if numbers.usual else 0
-        return numbers.style[0] * (responses.whole(prompt) - usual) + numbers.style[1]
+@dataclass(frozen=True)
+class Candidates:
+    """The regions most likely to be one thing, as arrays (frames, candidates), best first."""
 
-    def odds(thing: str) -> np.ndarray:
-        whole = responses.whole(Prompt("thing", thing))
-        if responses.regions:
-            return thing_odds(responses.features(thing), whole, numbers)
-        return numbers.whole[0] * whole + numbers.whole[1]
+    regions: np.ndarray
+    boxes: np.ndarray
+    logits: np.ndarray  # that it is an instance, given that the frame shows the thing
+    # The log-probability of the same, less repeated boxes. Some region has to be it, so the best has 0.
+    log_weight: np.ndarray
 
-    return reduce(np.logaddexp, map(odds, kinds_of(prompt.text)))
+    def pick(self, values: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(values, self.regions, 1)
 
 
-def thing_odds(features: np.ndarray, whole: np.ndarray, numbers: Calibration) -> np.ndarray:
-    """A thing may be found in a region, or fill the picture as a beach does: its odds are the sum of both.
+class Presence:
+    """Measures each concept once in some frames, however many claims ask for it."""
 
-    found = softmax over regions of (w · features), plus terms for the best view and the whole photo
-    """
-    regions = features @ np.array(numbers.region, np.float32)
-    best = regions.max(-1)
-    found = best + np.log(np.exp(2 * (regions - best[..., None])).sum(-1)) / 2
-    found = found + numbers.context[0] * features[..., 2].max(-1) + numbers.context[1] * whole
-    # Twice the slope: the whole photo speaks on its own only when it is sure.
-    return np.logaddexp(found, 2 * (numbers.whole[0] * whole + numbers.whole[1]) - 1)
+    def __init__(self, similarities: Similarities, calibration: Calibration) -> None:
+        self.similarities, self.calibration = similarities, calibration
+        self.evidence, self.networks = similarities.evidence, calibration.networks
+        self.features = cache(lambda meaning: ThingFeatures(similarities, meaning, calibration))
+        self.logits, self.candidates = cache(self._logits), cache(self._candidates)
+
+    def _logits(self, leaf: Thing | Concept) -> np.ndarray:
+        direction = direction_of(leaf)
+        if not direction or direction.text not in self.calibration.directions:
+            return self._in_words(leaf)
+        along = self.similarities.whole(direction) + self.calibration.directions[direction.text][-1]
+        has_kinds = isinstance(leaf, Thing) and len(leaf.meaning.kinds) > 1  # signs and pages are text too
+        return np.maximum(along, self._in_words(leaf)) if has_kinds else along
+
+    def _in_words(self, leaf: Thing | Concept) -> np.ndarray:
+        if isinstance(leaf, Concept):
+            cosines = self.similarities.whole(prompt_of(leaf))
+            if leaf.kind == "style" and (mean := self.calibration.means.get("whole")):
+                # Every photo is a little like "a grainy photo", and hardly like "a cartoon photo".
+                cosines = cosines - self.similarities.prompts[prompt_of(leaf)] @ mean
+            return self.networks[leaf.kind]({"whole": cosines})
+        features = self.features(leaf.meaning)
+        logits = features.network("thing")(features.of_frames)
+        if leaf.unless:
+            logits = logit(log_sigmoid(logits) + self._weights(leaf).log_weight.max(1))
+        if (verified := self.evidence.closer.verified.get(leaf.name)) is not None:
+            logits = logits + self.candidates(leaf).pick(verified)[:, 0]
+        return logits
+
+    def prominence(self, thing: Thing) -> np.ndarray:
+        """The logit that the frame is a picture of the thing, and does not merely hold one."""
+        features = self.features(thing.meaning)
+        return features.network("prominence")(features.of_frames)
+
+    def _candidates(self, thing: Thing) -> Candidates:
+        found = self._weights(thing)
+        relative = found.log_weight - found.log_weight.max(1, keepdims=True)
+        return Candidates(found.regions, found.boxes, found.logits, relative)
+
+    def _weights(self, thing: Thing) -> Candidates:
+        """Without regions, and for a place, the whole frame is the one candidate."""
+        features, regions = self.features(thing.meaning), self.evidence.regions
+        if not regions:
+            zeros = np.zeros((len(features.of_frames["whole"]), 1), np.float32)
+            boxes = zeros[..., None] + np.array([0, 0, 1, 1], np.float32)
+            return Candidates(zeros.astype(int), boxes, zeros, zeros + self._log_identity(thing))
+        logits = features.network("instance")(features.of_regions)
+        logits = logits + self.evidence.closer.verified.get(thing.name, 0)
+        count = np.clip(logits.shape[1] // _REGIONS_FOR_EACH_CANDIDATE, 1, _MOST_CANDIDATES)
+        best = np.argsort(-logits, 1, kind="stable")[:, :count]
+        boxes, logits = (
+            np.take_along_axis(regions.boxes, best[..., None], 1),
+            np.take_along_axis(logits, best, 1),
+        )
+        log_weight = log_sigmoid(logits) + np.log(1.0001 - duplicate_weight(boxes)).clip(max=0)
+        log_weight[:, 0] = 0
+        if thing.unless:
+            log_weight += np.take_along_axis(self._log_identity(thing), best, 1)
+        return Candidates(best, boxes, logits, log_weight)
+
+    def _log_identity(self, thing: Thing) -> np.ndarray:
+        """For each region, log P(it is the thing, and not the other that it could be taken for)."""
+        if not thing.unless:
+            return np.zeros((1, 1), np.float32)
+        own, other = (self._appearance(meaning) for meaning in (thing.meaning, thing.unless))
+        return log_sigmoid(self.networks["identity"]({name: own[name] - other[name] for name in own}))
+
+    def _appearance(self, meaning: Meaning) -> dict[str, np.ndarray]:
+        features = self.features(meaning)
+        if not self.evidence.regions:
+            whole = features.of_frames["whole"][:, None]
+            return {"cosine": np.zeros_like(whole), "roi": whole}
+        return {name: features.of_regions[name] for name in ("cosine", "roi")}

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from devoid.covand.pairs import in_split
-from devoid.evaluation.annotations import BoxedPhoto, Phrase
+from devoid.datasets.annotations import BoxedPhoto, Phrase
 from devoid.evaluation.box_metrics import MOST_BOXES, curves, survivors
 from devoid.evaluation.boxes import Benchmark, Boxes
 from devoid.evaluation.results import aligned
 from devoid.models import REGION_MODEL
 from devoid.models.adapters import AdapterConfig
-from devoid.models.checkpoint import locate, write_atomically
+from devoid.models.checkpoint import locate
+from devoid.system import write_atomically
 from devoid.training import trainer
 from devoid.training.examples import Example, examples_of, plain_captions, split
 from devoid.training.loop import accelerator

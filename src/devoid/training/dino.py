@@ -10,7 +10,7 @@ from transformers.loss.loss_grounding_dino import GroundingDinoHungarianMatcher,
 from devoid.detection.adapted import AdaptedGrounder
 from devoid.media import read_photo
 from devoid.models.adapters import AdapterConfig
-from devoid.models.merged import merging_dino
+from devoid.models.merged_towers import merging_dino
 from devoid.training.examples import Example
 from devoid.training.task import GrounderTask, merged_kinds, recorded, token_kinds
 

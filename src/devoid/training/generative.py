@@ -27,13 +27,13 @@ class VerifierTask(Task):
     def loss(self, batch: list[Example]) -> Tensor:
         losses = []
         for example in batch:
-            odds = self.odds(example)
-            truth = odds.new_tensor(example.fits[:, 0])
-            losses.append(example.weight * nn.functional.binary_cross_entropy_with_logits(odds, truth))
+            logits = self.logits(example)
+            truth = logits.new_tensor(example.fits[:, 0])
+            losses.append(example.weight * nn.functional.binary_cross_entropy_with_logits(logits, truth))
         return torch.stack(losses).mean()
 
-    def odds(self, example: Example) -> Tensor:
-        """The log-odds of yes for each text, on the captioned box. The picture is encoded once."""
+    def logits(self, example: Example) -> Tensor:
+        """The logit of yes for each text, on the captioned box. The picture is encoded once."""
         answerer, photo = self.answerer, read_photo(example.file)
         box = example.boxes[0] * ([photo.width, photo.height] * 2)
         opening, closing = answerer.opening(photo.crop(widened(box, MARGIN)))

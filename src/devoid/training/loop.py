@@ -13,11 +13,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from devoid.library.indexing import Progress
 from devoid.models import runtime
 from devoid.models.adapters import CONFIG, Adapter
-from devoid.models.checkpoint import write_atomically
-from devoid.models.extras import require
+from devoid.system import Progress, require, write_atomically
 from devoid.training.settings import Settings
 
 if TYPE_CHECKING:

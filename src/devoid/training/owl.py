@@ -13,15 +13,15 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from devoid.detection.adapted import emphasis
-from devoid.library.indexing import Progress
 from devoid.models import RegionEncoder, Regions
 from devoid.models.adapters import SITES, AdapterConfig
 from devoid.models.checkpoint import Checkpoint
-from devoid.models.merged import TextTower
+from devoid.models.merged_towers import TextTower
 from devoid.models.merging import Merge
 from devoid.query import parse
 from devoid.scoring.geometry import iou
-from devoid.scoring.odds import sigmoid
+from devoid.scoring.logits import sigmoid
+from devoid.system import Progress
 from devoid.training.examples import Example
 from devoid.training.regions import cached_regions
 from devoid.training.task import Ground, Run, Task, merged_kinds, recorded, token_kinds

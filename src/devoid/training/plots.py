@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from devoid.models.extras import require
+from devoid.system import require
 from devoid.training.loop import History
 from devoid.training.task import TOKEN_KINDS
 

@@ -9,7 +9,7 @@ from safetensors.numpy import load, save
 
 from devoid.media import read_photo
 from devoid.models import RegionEncoder, Regions, runtime
-from devoid.models.checkpoint import cache_folder, write_atomically
+from devoid.system import cache_folder, in_parallel, write_atomically
 
 
 def cached_regions(encoder: RegionEncoder, files: Sequence[Path]) -> Iterator[Regions]:
@@ -25,4 +25,4 @@ def cached_regions(encoder: RegionEncoder, files: Sequence[Path]) -> Iterator[Re
             write_atomically(path, save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
         return Regions(**{name: array.astype(np.float32) for name, array in load(path.read_bytes()).items()})
 
-    return runtime.in_parallel(regions, files)
+    return in_parallel(regions, files)

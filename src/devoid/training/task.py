@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from devoid.detection.adapted import AdaptedGrounder, phrasing
-from devoid.library.indexing import Progress
 from devoid.media import read_photo
 from devoid.models.adapters import AdapterConfig
 from devoid.models.checkpoint import Checkpoint
 from devoid.models.grounders import load_grounder
 from devoid.models.merging import Merge, covered
+from devoid.system import Progress
 from devoid.training.examples import Example
 from devoid.training.settings import Settings
 

@@ -10,11 +10,10 @@ from typing import Any
 
 from devoid.covand import Pair, read_pairs
 from devoid.detection.adapted import phrasing
-from devoid.library.indexing import Progress
 from devoid.models import REGION_MODEL, ModelError
 from devoid.models.adapters import Adapter, AdapterConfig, detach, targets_of
 from devoid.models.checkpoint import Checkpoint, locate
-from devoid.models.extras import require
+from devoid.system import Progress, require
 from devoid.training import plots
 from devoid.training.examples import Example, examples_of, key_of, split
 from devoid.training.loop import History, accelerator, fit

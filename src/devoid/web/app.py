@@ -12,15 +12,26 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
-from devoid.library.rows import printable
 from devoid.query import flip_part, parse
-from devoid.web import explaining, exports
-from devoid.web.finding import Finder
+from devoid.system import printable
+from devoid.web import exports, results
 from devoid.web.gallery import Gallery, Unknown
 from devoid.web.guard import Guard
 from devoid.web.indexer import Indexer
 from devoid.web.page import Page
-from devoid.web.schema import MAX_TOP, Example, Export, Item, Problem, Reading, Results, Search, Status
+from devoid.web.results import Finder
+from devoid.web.schema import (
+    MAX_TOP,
+    Example,
+    Export,
+    Item,
+    Problem,
+    Reading,
+    Refined,
+    Results,
+    Search,
+    Status,
+)
 
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 _CODES = {
@@ -90,12 +101,12 @@ def _api(indexer: Indexer) -> APIRouter:
     @api.get("/reading")
     def reading(q: str) -> Reading:
         """The wanted and unwanted parts of a query."""
-        return explaining.reading(parse(q))
+        return results.reading(parse(q))
 
     @api.get("/flip")
     def flip(q: str, start: Annotated[int, Query(ge=0)], end: Annotated[int, Query(ge=0)]) -> Reading:
         """The query reworded, so that one part of its reading has the opposite polarity."""
-        return explaining.reading(parse(flip_part(parse(q), (start, end))))
+        return results.reading(parse(flip_part(parse(q), (start, end))))
 
     @api.get("/search")
     def search(search: Annotated[Search, Query()]) -> Results:
@@ -103,14 +114,14 @@ def _api(indexer: Indexer) -> APIRouter:
         return finder.photos(search, search.top)
 
     @api.get("/objects")
-    def objects(q: str, top: Annotated[int, Query(ge=1, le=MAX_TOP)] = 60) -> Results:
+    def objects(q: str, top: Annotated[int, Query(ge=1, le=MAX_TOP)] = 60, refine: Refined = 0) -> Results:
         """The best objects first, each as an item with one box."""
-        return finder.objects(q, top)
+        return finder.objects(q, top, refine)
 
     @api.get("/photos/{id}")
-    def photo(id: str, q: str = "") -> Item:
+    def photo(id: str, q: str = "", refine: bool = False) -> Item:
         """Each concept's probability in one photo, and the boxes of wanted and unwanted things."""
-        return finder.photo(id, q)
+        return finder.photo(id, q, refine)
 
     @api.get(
         "/photos/{id}/picture", response_class=Response, responses={200: {"content": {"image/jpeg": _BINARY}}}

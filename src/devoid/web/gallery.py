@@ -6,13 +6,10 @@ import threading
 from collections import OrderedDict
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
-from devoid.library import Library
-from devoid.library.rows import printable
-from devoid.library.snapshot import Snapshot
+from devoid.library import IndexedFile, Library
 from devoid.media import Photo, is_video, jpeg_bytes, read_frame, read_photo
-from devoid.models.runtime import cores
+from devoid.system import cores, printable
 from devoid.web.schema import Corners, Item
 
 SIDES = {"small": 560, "large": 2048}
@@ -23,15 +20,8 @@ class Unknown(Exception):
     """An id that stands for nothing."""
 
 
-class Entry(NamedTuple):
-    path: Path
-    width: int
-    height: int
-    time: float | None  # of a clip's first indexed frame
-
-
 def display_name(library: Library, path: Path) -> str:
-    return printable(path.relative_to(library.folder.path).as_posix())
+    return printable(path.relative_to(library.path).as_posix())
 
 
 class Gallery:
@@ -40,35 +30,35 @@ class Gallery:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._key = secrets.token_bytes(32)
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, IndexedFile] = {}
         self._examples: OrderedDict[str, Photo] = OrderedDict()
         self._decoding = threading.Semaphore(cores())
         self._thumbnail = lru_cache(512)(self._render)
 
-    def item(self, held: Snapshot, file: int) -> Item:
-        name = b"%d %s" % (held.ids[file], held.names[file])
-        id = hashlib.blake2b(name, key=self._key, digest_size=10).hexdigest()
-        width, height = held.sizes[file].tolist()
-        time = float(held.times[file][0]) if file in held.times else None
-        self._entries[id] = entry = Entry(held.path(file), width, height, time)
-        return Item(id=id, name=display_name(self.library, entry.path), width=width, height=height, time=time)
+    def item(self, file: IndexedFile) -> Item:
+        id = hashlib.blake2b(
+            file.content.encode() + bytes(file.path), key=self._key, digest_size=10
+        ).hexdigest()
+        self._entries[id] = file
+        name = display_name(self.library, file.path)
+        return Item(id=id, name=name, width=file.width, height=file.height, time=file.time)
 
-    def entry(self, id: str) -> Entry:
+    def entry(self, id: str) -> IndexedFile:
         if id not in self._entries:
             raise Unknown("this photo is not known here, or no longer; search or drop it again")
         return self._entries[id]
 
     def add_example(self, content: bytes) -> str:
         """Keep an uploaded photo's pixels, in memory only, until newer ones push it out."""
-        side, id = self.library.observer.side(regions=False), secrets.token_hex(10)
+        id = secrets.token_hex(10)
         with self._decoding:
-            self._examples[id] = read_photo(content, side)
+            self._examples[id] = read_photo(content, self.library.example_side)
         if len(self._examples) > _EXAMPLES:
             self._examples.popitem(last=False)
         return id
 
     def example(self, id: str) -> Photo:
-        return self._read(id, None, self.library.observer.side(regions=False))
+        return self._read(id, None, self.library.example_side)
 
     def picture(self, id: str, size: str, time: float | None, crop: Corners | None) -> bytes:
         """A new JPEG of the pixels. The file itself, with its metadata, is never sent."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from devoid.library import Library
-from devoid.library.rows import printable
+from devoid.system import printable
 from devoid.web.gallery import display_name
 from devoid.web.guard import MAX_UPLOAD
 from devoid.web.schema import Skipped, Status
@@ -25,7 +25,7 @@ class Indexer:
 
     def __init__(self, library: Library, fast: bool = False, update: bool = True) -> None:
         self.library, self._fast, self._update = library, fast, update
-        folder = library.folder.path
+        folder = library.path
         self.status = Status(folder=printable(folder.name or folder), max_upload=MAX_UPLOAD)
         self._thread: threading.Thread | None = None
         self._starting, self._stopping = threading.Lock(), threading.Event()
@@ -66,12 +66,12 @@ class Indexer:
         self._set(phase="indexing", done=done, total=total, seconds_left=left)
 
     def _count(self, problems: dict[Path, str]) -> None:
-        held = self.library.status()
-        problems = held.skipped | problems
+        status = self.library.status()
+        problems = status.skipped | problems
         self._set(
-            indexed=held.indexed,
-            calibrated=held.calibrated if held.indexed else None,
-            away=held.away,
+            indexed=status.indexed,
+            calibrated=status.calibrated if status.indexed else None,
+            away=status.away,
             skipped_count=len(problems),
             skipped=[
                 Skipped(name=display_name(self.library, path), cause=printable(cause))

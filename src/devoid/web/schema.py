@@ -1,13 +1,14 @@
 """What the API takes and returns."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from devoid.query.reading import Role
+from devoid.query import Role
 
 MAX_TOP = 10_000
 Corners = tuple[float, float, float, float]
+Refined = Annotated[int, Field(ge=0, le=100, description="How many of the leading photos get a closer look.")]
 
 
 class Search(BaseModel):
@@ -25,6 +26,7 @@ class Search(BaseModel):
 class Export(Search):
     format: Literal["paths", "csv", "coco"]
     view: Literal["photos", "objects"] = "photos"
+    refine: Refined = 0
     top: int | None = Field(default=None, ge=1, description="Every result, if left out.")  # type: ignore[assignment]
 
 
@@ -53,12 +55,15 @@ class Reason(BaseModel):
     name: str
     wanted: bool
     probability: float
+    seen: str | None = Field(description="The kind that was seen, for a category.")
 
 
 class Box(BaseModel):
     name: str
     wanted: bool
-    xyxy: Corners = Field(description="Pixels of the upright, full-size photo.")
+    xyxy: tuple[float, ...] = Field(
+        min_length=4, max_length=4, description="Pixels of the upright, full-size photo."
+    )
     probability: float | None = Field(description="Null if the models are uncalibrated.")
     time: float | None = Field(description="Of the frame, in a video.")
 
@@ -72,9 +77,13 @@ class Item(BaseModel):
     height: int
     time: float | None = Field(default=None, description="Seconds to a video's best frame.")
     away: bool = Field(default=False, description="The file cannot be reached now.")
+    closer: bool = Field(default=False, description="Among the leading objects, whose photos were opened.")
     score: float | None = None
     fits: bool | None = Field(
         default=None, description="Whether `logic` takes it for a match; null if unknown."
+    )
+    verdict: Literal["yes", "no", "unsure"] = Field(
+        default="unsure", description="What a filter would label."
     )
     reasons: list[Reason] = Field(default=[], description="Empty if the models are uncalibrated.")
     boxes: list[Box] = []

@@ -9,11 +9,10 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
-from unittest.mock import patch
 
-from devoid.library.rows import printable
-from devoid.models.extras import require
+from devoid.system import printable, require
 
 _RETRIES = 5  # a file that kills every worker must not be tried for ever
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -37,9 +36,9 @@ def connect(address: str) -> Iterator[None]:
     with ExitStack() as stack:
         options = stack.enter_context(_private()) if address == "local" else {}
         # Ray Data's own actors set off a false alarm in Ray's native log, which goes to the terminal.
-        stack.enter_context(patch.dict(os.environ, {"RAY_BACKEND_LOG_LEVEL": "fatal"} | dict(os.environ)))
+        _set(stack, RAY_BACKEND_LOG_LEVEL=os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal"))
         # Ray would print a worker's death on standard output, in among the results.
-        stack.enter_context(patch("ray._private.worker.print_to_stdstream", _notice))
+        _replace(stack, import_module("ray._private.worker"), "print_to_stdstream", _notice)
         stack.callback(ray.shutdown)
         try:
             ray.init(address, **_QUIET, **options)
@@ -48,6 +47,21 @@ def connect(address: str) -> Iterator[None]:
                 f"cannot use Ray at {address}: {_last_line(error)}; check `ray status`, or use local"
             ) from error
         yield
+
+
+def _set(stack: ExitStack, **variables: str) -> None:
+    """Set environment variables until the stack closes."""
+    for name, value in variables.items():
+        stack.callback(
+            *((os.environ.update, {name: os.environ[name]}) if name in os.environ else (os.environ.pop, name))
+        )
+        os.environ[name] = value
+
+
+def _replace(stack: ExitStack, owner: Any, name: str, value: Any) -> None:
+    """Replace one of Ray's own attributes until the stack closes."""
+    stack.callback(setattr, owner, name, getattr(owner, name))
+    setattr(owner, name, value)
 
 
 def _knock(address: str) -> None:
@@ -74,10 +88,15 @@ def _notice(message: dict[str, Any], ignore_prefix: bool) -> None:
 def _private() -> Iterator[dict[str, Any]]:
     """The settings for a cluster that listens on loopback, needs a token, and contacts nothing else.
 
-    Some have no public switch. If Ray renames one, patching fails before anything starts.
+    Some have no public switch. If Ray renames one, this fails before anything starts.
     """
     from ray._private import node, ray_constants
-    from ray._private.authentication_test_utils import reset_auth_token_state
+
+    raylet = import_module("ray._raylet")
+
+    def reread_settings() -> None:  # Ray reads these settings once, and may have done so already
+        raylet.Config.initialize("")
+        raylet.AuthenticationTokenLoader.instance().reset_cache()
 
     settings = {
         "RAY_USAGE_STATS_ENABLED": "0",
@@ -87,12 +106,12 @@ def _private() -> Iterator[dict[str, Any]]:
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
     with ExitStack() as stack:
-        stack.callback(reset_auth_token_state)
-        stack.enter_context(patch.dict(os.environ, settings))
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.callback(reread_settings)
+        _set(stack, **settings)
+        _replace(stack, ray_constants, "ENABLE_RAY_CLUSTER", False)
         # Even with the dashboard and statistics off, this server asks three clouds' metadata hosts.
-        stack.enter_context(patch.object(node.Node, "start_api_server", lambda *_, **__: None))
-        reset_auth_token_state()
+        _replace(stack, node.Node, "start_api_server", lambda *_, **__: None)
+        reread_settings()
         yield {"include_dashboard": False, "resources": {"TPU": 0}}  # a TPU is looked up in such metadata too
 
 

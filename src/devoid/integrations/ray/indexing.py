@@ -8,19 +8,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from devoid.detection.observer import Observer
+from devoid.encoding import RECIPE, ModelPair
+from devoid.index.folder import Folder
+from devoid.index.records import RETRY, Record, examine
+from devoid.index.store import Store
+from devoid.index.updating import Report
 from devoid.integrations.ray.cluster import Crew, connect, spread
 from devoid.integrations.ray.places import Place
 from devoid.integrations.ray.shards import MANIFEST, Shards
-from devoid.library.folder import Folder
-from devoid.library.indexing import DRAWN, Progress, Report, examine
-from devoid.library.scan import Scan
-from devoid.library.store import Record, Store
-from devoid.media import is_video
+from devoid.media import DRAWN, is_video
+from devoid.media.scanning import Scan
 from devoid.models import ModelError
-from devoid.models.checkpoint import data_folder
-from devoid.models.extras import require
-from devoid.models.runtime import in_parallel
+from devoid.system import Progress, data_folder, in_parallel, require
 
 Location = str | os.PathLike
 File = tuple[str, int, int]  # name, size, mtime
@@ -64,11 +63,11 @@ class Run:
         exclude: Sequence[str] | None,
         fast: bool,
     ) -> None:
-        self.source, self.observer = Place.at(folder), Observer(model, detector)
+        self.source, self.models = Place.at(folder), ModelPair(model, detector)
         self.found = _scan(self.source, [exclude] if isinstance(exclude, str) else exclude)
         if not self.found.files:
             raise ValueError(f"{self.source}: no photos or videos here; check the name")
-        identity = str(self.source), *_keys(self.observer, fast)
+        identity = str(self.source), *_keys(self.models, fast)
         if shards is None:
             data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             (home := data_folder() / "shards").mkdir(mode=0o700, exist_ok=True)
@@ -86,7 +85,7 @@ class Run:
         report.skipped = {self.path(name): cause for name, cause in self.found.problems.items()}
         waiting, stale = self._compare(report)
         if waiting:
-            self.observer.side(regions=bool(self.shards.detector))  # a first export is announced here
+            self.models.prepare(regions=bool(self.shards.detector))  # a first export is announced here
             progress, done = progress or (lambda done, total: None), 0
             with connect(address):
                 crew = Crew.for_photos(require("ray", "ray").cluster_resources())
@@ -102,12 +101,12 @@ class Run:
         return report
 
     def _compare(self, report: Report) -> tuple[list[File], Stale]:
-        """The files that no shard holds as they are, and each shard's rows that are edited or repeated."""
+        """The files that no shard holds as they are, and the rows that are edited, outdated or repeated."""
         files, waiting, shards = self.found.files, dict(self.found.files), self.shards.names()
         stale: Stale = {}
         for shard, heads in zip(shards, in_parallel(self.shards.heads, shards, 16), strict=True):
             for head in heads:
-                if waiting.get(head.path) == (head.size, head.mtime):
+                if waiting.get(head.path) == (head.size, head.mtime) and head.recipe in (None, RECIPE):
                     del waiting[head.path]
                     report.unchanged += not head.problem
                 elif head.path in files:
@@ -120,14 +119,14 @@ def _scan(source: Place, exclude: Sequence[str] | None) -> Scan:
     if not source.is_local:
         return source.scan(exclude or ())
     folder = Folder(source.path)
-    with Store().open() as db:
+    with Store().open() as tables:
         if exclude is not None and folder.path.is_dir():
-            folder.set_exclude(db, exclude)
-        return folder.scan(db)
+            folder.set_exclude(tables, exclude)
+        return folder.scan(tables)
 
 
-def _keys(observer: Observer, fast: bool) -> tuple[str, str | None]:
-    return observer.photos.key, None if fast else observer.regions.key
+def _keys(models: ModelPair, fast: bool) -> tuple[str, str | None]:
+    return models.photos.key, None if fast else models.regions.key
 
 
 def _batches(files: Sequence[File], workers: int) -> Iterator[list[File]]:
@@ -153,31 +152,31 @@ class _Embedder:
     detector: str | Path | None
 
     def __call__(self, batch: list[File]) -> dict[str, str | None]:
-        observer = self._observer
-        records = list(in_parallel(lambda file: self._examine(observer, *file), batch))
+        models = self._models
+        records = list(in_parallel(lambda file: self._examine(models, *file), batch))
         if settled := [record for record in records if record.size >= 0]:  # a failed read is tried next time
             self.shards.write(settled)
         return {os.fsdecode(record.path): record.problem for record in records}
 
     @cached_property
-    def _observer(self) -> Observer:
+    def _models(self) -> ModelPair:
         if not self.shards.place.has(MANIFEST):
             raise OSError(
                 f"{self.shards.place} is not here; put the shards on storage that every node shares"
             )
         if self.source.is_local and not Path(self.source.path).is_dir():
             raise OSError(f"{self.source} is not here; mount it at that path on every node, or give a URL")
-        observer = Observer(self.model, self.detector)
-        if _keys(observer, not self.shards.detector) != (self.shards.model, self.shards.detector):
+        models = ModelPair(self.model, self.detector)
+        if _keys(models, not self.shards.detector) != (self.shards.model, self.shards.detector):
             raise ModelError("its models' files differ from this machine's; give every node the same ones")
-        return observer
+        return models
 
-    def _examine(self, observer: Observer, name: str, size: int, mtime: int) -> Record:
+    def _examine(self, models: ModelPair, name: str, size: int, mtime: int) -> Record:
         with ExitStack() as stack:
             try:
                 path = stack.enter_context(self.source.fetched(name))
             except OSError as error:
-                return Record(os.fsencode(name), -1, 0, problem=error.strerror or str(error))
-            record = replace(examine(path, observer, fast=not self.shards.detector), path=os.fsencode(name))
+                return Record(os.fsencode(name), RETRY, problem=error.strerror or str(error))
+            record = replace(examine(path, models, fast=not self.shards.detector), path=os.fsencode(name))
         # A download has a time of its own.
         return record if self.source.is_local or record.size < 0 else replace(record, size=size, mtime=mtime)

@@ -1,15 +1,14 @@
 """Shards into an ordinary index."""
 
 import os
-import sqlite3
 from dataclasses import replace
 
+from devoid.index.records import Record, examine
+from devoid.index.updating import is_done
 from devoid.integrations.ray.places import Place
 from devoid.integrations.ray.shards import ShardError, Shards
-from devoid.library import Library, store
-from devoid.library.indexing import Progress, examine, model_ids
-from devoid.library.store import Record, changing
-from devoid.models.runtime import in_parallel
+from devoid.library import Library
+from devoid.system import Progress, in_parallel
 
 
 def load_shards(library: Library, shards: str | os.PathLike, progress: Progress | None = None) -> int:
@@ -17,49 +16,38 @@ def load_shards(library: Library, shards: str | os.PathLike, progress: Progress 
 
     The folder may be a copy of the one that was indexed. A file whose time differs is known by its content.
     """
-    held, folder, observer = Shards.open(Place.at(shards)), library.folder, library.observer
-    if held.model != observer.photos.key or (held.detector and held.detector != observer.regions.key):
+    stored, folder, models = Shards.open(Place.at(shards)), library.folder, library.models
+    if stored.model != models.photos.key or (stored.detector and stored.detector != models.regions.key):
         raise ShardError(
-            f"{held.place} holds the shards of other models; give the --model, --detector and "
+            f"{stored.place} holds the shards of other models; give the --model, --detector and "
             "DEVOID_PRECISION that made them"
         )
-    fast, names, loaded, fitting = not held.detector, held.names(), 0, 0
+    fast, names, loaded, fitting = not stored.detector, stored.names(), 0, 0
 
     def same_content(head: Record) -> bool:
         path = folder.path / os.fsdecode(head.path)
-        return bool(head.digest) and examine(path, observer, fast, known=lambda _: True).digest == head.digest
+        return bool(head.digest) and examine(path, models, fast, known=lambda _: True).digest == head.digest
 
-    with library.store.open() as db:
-        files, ids = folder.scan(db).files, model_ids(db, observer, fast)
+    with library.store.open() as tables:
+        files, ids = folder.scan(tables).files, tables.add_models(models, fast)
+        rows = {row.path[len(folder.prefix) :]: row for row in tables.files(folder.prefix, ids)}
+        indexed = {name for name, row in rows.items() if is_done(row, files.get(name)) and not row.gone}
         for done, shard in enumerate(names, 1):
-            heads = [head for head in held.heads(shard) if files.get(head.path, [-1])[0] == head.size]
+            heads = [head for head in stored.heads(shard) if files.get(head.path, [-1])[0] == head.size]
             fitting += len(heads)
-            heads = [h for h in heads if not _is_indexed(db, folder.prefix + h.path, files[h.path], h, ids)]
+            heads = [head for head in heads if head.path not in indexed]
             same = in_parallel(lambda head: files[head.path][1] == head.mtime or same_content(head), heads)
             if wanted := {head.path for head, matches in zip(heads, same, strict=True) if matches}:
-                records = [record for record in held.records(shard) if record.path in wanted]
-                with changing(db):
+                records = [record for record in stored.records(shard) if record.path in wanted]
+                with tables.changing():
                     for record in records:
                         here = replace(record, path=folder.prefix + record.path, mtime=files[record.path][1])
-                        store.save(db, here, *ids)
+                        tables.save(here, ids)
                 loaded += sum(not record.problem for record in records)
             if progress:
                 progress(done, len(names))
     if names and not fitting:
         raise ShardError(
-            f"{held.place} holds none of the files in {folder.path}; name {held.folder} or a copy of it"
+            f"{stored.place} holds none of the files in {folder.path}; name {stored.folder} or a copy of it"
         )
     return loaded
-
-
-def _is_indexed(
-    db: sqlite3.Connection,
-    path: bytes,
-    stamp: tuple[int, int],
-    head: Record,
-    ids: tuple[int | None, int | None],
-) -> bool:
-    query = "SELECT 1 FROM files WHERE path = ? AND size = ? AND mtime = ? AND digest IS ? AND NOT gone"
-    if not db.execute(query, [path, *stamp, head.digest]).fetchone():
-        return False
-    return not head.digest or store.has_content(db, head.digest, *ids)

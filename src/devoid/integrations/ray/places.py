@@ -10,14 +10,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from devoid.library.scan import MEDIA, RAW, SYSTEM_FOLDER, Scan, Walk, excluded, suffix_of
-from devoid.models.extras import require
+from devoid.media.scanning import MEDIA, RAW, SYSTEM_FOLDER, Scan, Walk, excluded, suffix_of
+from devoid.system import require
 
 _OBJECT_STORES = ("s3", "gcs", "abfs")  # where an upload shows whole or not at all
 
 
 def is_url(location: str | os.PathLike) -> bool:
     return isinstance(location, str) and bool(re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", location))
+
+
+def root_of(location: str | os.PathLike) -> Path:
+    """What the paths of a folder's or a URL's files start with."""
+    return Path(Place.at(location).path)
 
 
 @dataclass(frozen=True)

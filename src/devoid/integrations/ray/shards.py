@@ -7,19 +7,18 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from devoid.index import Record
+from devoid.index.packing import unpack_whole
 from devoid.integrations.ray.places import Place
-from devoid.library.packing import unpack_whole
-from devoid.library.rows import printable
-from devoid.library.store import Record
 from devoid.models import unit
-from devoid.models.extras import require
+from devoid.system import printable, require
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "_devoid.json"  # Parquet readers pass over names that start with an underscore
 
 # A record's fields, as columns. Its `path` is relative to the folder.
 _COLUMNS = {field.name: field.name for field in fields(Record)} | {"path": "name", "vectors": "frames"}
-_HEADS = ("path", "size", "mtime", "digest", "problem")
+_HEADS = ("path", "size", "mtime", "digest", "problem", "recipe")
 
 
 class ShardError(ValueError):
@@ -77,7 +76,7 @@ class Shards:
 
     def write(self, records: Sequence[Record]) -> None:
         """The name follows from the files, so a job that runs twice leaves one shard."""
-        stamps = repr([(record.path, record.size, record.mtime) for record in records])
+        stamps = repr([(record.path, record.size, record.mtime, record.recipe) for record in records])
         self._write(f"{hashlib.sha256(stamps.encode()).hexdigest()[:32]}.parquet", records)
 
     def drop(self, shard: str, unwanted: set[tuple[bytes, int, int]]) -> None:
@@ -99,15 +98,19 @@ class Shards:
         with self.place.filesystem.open_input_file(self.place.inside(shard)) as source:
             try:
                 file = pq.ParquetFile(source, page_checksum_verification=True)
-                if (file.schema_arrow.metadata or {}).get(b"devoid") != self._mark():
+                mark = (file.schema_arrow.metadata or {}).get(b"devoid")
+                if mark not in (self._mark(), self._mark(1)):
                     raise ShardError(
                         f"{self.place}/{shard} is of other models or another format; move it away"
                     )
-                rows = file.read([_COLUMNS[field] for field in wanted], use_threads=False).to_pylist()
+                columns = [_COLUMNS[field] for field in wanted if _COLUMNS[field] in file.schema_arrow.names]
+                rows = file.read(columns, use_threads=False).to_pylist()
             except (pa.ArrowInvalid, OSError) as error:
                 raise ShardError(
                     f"{self.place}/{shard} cannot be read; if it is damaged, delete it and index again"
                 ) from error
+        for row in rows:  # version 1 has no such column, and its regions are all of the first recipe
+            row.setdefault("recipe", 1 if self.detector and not row["problem"] else None)
         return [Record(**{field: row[_COLUMNS[field]] for field in wanted}) for row in rows]
 
     def _write(self, shard: str, records: Sequence[Record]) -> None:
@@ -115,7 +118,7 @@ class Shards:
         kinds = {
             **dict.fromkeys(("path", "model", "detector", "problem"), pa.string()),
             "vector": pa.list_(pa.float32()),
-            **dict.fromkeys(("width", "height", "size", "mtime"), pa.int64()),
+            **dict.fromkeys(("width", "height", "size", "mtime", "recipe"), pa.int64()),
             **dict.fromkeys(("name", "digest", "times", "frames", "regions"), pa.binary()),
         }
         rows = [
@@ -142,17 +145,10 @@ class Shards:
         )
         self.place.write(shard, content.getvalue())
 
-    def _mark(self) -> bytes:
-        return json.dumps(
-            {"version": FORMAT_VERSION, "model": self.model, "detector": self.detector}
-        ).encode()
-
-
-def frames(record: Record) -> np.ndarray:
-    """A record's whole-photo vectors: one row for a photo, and one for each frame of a clip."""
-    count = len(np.frombuffer(record.times, "<f4")) if record.times else 1
-    return unpack_whole(np.frombuffer(record.vectors or b"", "<i2")).reshape(count, -1)
+    def _mark(self, version: int = FORMAT_VERSION) -> bytes:
+        return json.dumps({"version": version, "model": self.model, "detector": self.detector}).encode()
 
 
 def _vector(record: Record) -> np.ndarray | None:
-    return unit(frames(record).mean(0)) if record.vectors else None
+    frames = unpack_whole(np.frombuffer(record.vectors or b"", "<i2")).reshape(record.frame_count, -1)
+    return unit(frames.mean(0)) if record.vectors else None

@@ -49,6 +49,7 @@ export function toast(error) {
 }
 
 export const role = (thing) => (thing.wanted ? "wanted" : "unwanted");
+export const named = ({ name, seen }) => (seen ? `${name}: ${seen}` : name);
 export const number = (count) => count.toLocaleString("en");
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 export const percent = (p) => (p < 0.01 ? "<1%" : p > 0.99 ? ">99%" : `${Math.round(100 * p)}%`);

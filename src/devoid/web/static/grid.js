@@ -1,16 +1,17 @@
 // Rows of whole pictures. Cropping them to squares could hide the very thing that is unwanted.
 
 import { picture } from "./api.js";
-import { clock, h, icon, percent, place, role } from "./dom.js";
+import { clock, h, icon, named, percent, place, role } from "./dom.js";
 import { follow, link } from "./route.js";
 
 const tiles = new WeakMap(); // of each grid, by key
 
-/** Show these items, and keep the tiles that are there already. */
+/** Show these items, and keep the tiles that are there already with the same score. */
 export function arrange(grid, items) {
   const old = tiles.get(grid) ?? new Map();
-  const now = new Map(items.map((item) => [item.key, old.get(item.key) ?? tile(item)]));
-  for (const [key, element] of old) if (!now.has(key)) element.remove();
+  const kept = (item) => old.get(item.key)?.score === item.score && old.get(item.key);
+  const now = new Map(items.map((item) => [item.key, kept(item) || Object.assign(tile(item), { score: item.score })]));
+  for (const [key, element] of old) if (now.get(key) !== element) element.remove();
   let next = grid.firstChild;
   for (const element of now.values()) {
     if (element === next) next = next.nextSibling;
@@ -56,7 +57,7 @@ function reason(each) {
   const against = each.wanted !== each.probability > 0.5;
   const kind = `span.${role(each)}.${against ? "against" : ""}`;
   const symbol = icon(each.wanted && against ? "close" : role(each));
-  return h(kind, {}, symbol, h("span", {}, each.name), h("b", {}, percent(each.probability)));
+  return h(kind, {}, symbol, h("span", {}, named(each)), h("b", {}, percent(each.probability)));
 }
 
 /** The tile that an arrow key leads to, by where the tiles lie. */

@@ -12,7 +12,9 @@ const loading = latest();
 const end = new IntersectionObserver((seen) => seen.some((each) => each.isIntersecting) && extend(), {
   rootMargin: "1500px",
 });
+const [CLOSER_STEP, CLOSER_MOST] = [4, 100]; // photos
 let [columns, top, asked] = [[], FIRST, {}];
+let pause;
 
 export const busy = () => $("results").ariaBusy === "true";
 export const listOf = (key) => columns.find(({ items }) => items.some((item) => item.key === key))?.items ?? [];
@@ -44,6 +46,7 @@ export async function load(count = top) {
       scrollTo(0, 0);
     }
     summarise(columns.at(-1));
+    lookCloserSoon();
   } catch (error) {
     if (signal.aborted) return;
     for (const column of columns) column.items = [];
@@ -52,6 +55,21 @@ export async function load(count = top) {
   }
   $("results").ariaBusy = "false";
   $("results").classList.remove("stale");
+}
+
+/** The objects on screen get a closer look, a few photos at a time, and the list follows what it finds. */
+function lookCloser() {
+  if (asked.view !== "objects" || busy() || $("viewer").open || (asked.refine ?? 0) >= CLOSER_MOST) return;
+  const { items, grid } = columns[0];
+  const onScreen = (item, place) => grid.children[place].getBoundingClientRect().top < innerHeight;
+  if (!items.some((item, place) => !item.closer && onScreen(item, place))) return;
+  asked.refine = (asked.refine ?? 0) + CLOSER_STEP;
+  load();
+}
+
+function lookCloserSoon() {
+  clearTimeout(pause);
+  pause = setTimeout(lookCloser, 150);
 }
 
 function retry() {
@@ -98,7 +116,9 @@ function summarise({ items, more, searched, cutoff }) {
   const things = asked.view === "objects" ? ["object"] : ["match", "matches"];
   const found = more ? `${number(items.length)}+ ${things[1] ?? "objects"}` : counted(items.length, ...things);
   const among = searched && `${counted(searched, "photo")}${indexing() ? " so far" : ""}`;
-  fill($("count"), searched && (cutoff ? [h("b", {}, found), ` in ${among}`] : `${among}, nearest first`));
+  const closer = items.filter((item) => item.closer).length;
+  const looked = closer && `; the first ${number(closer)} seen up close`;
+  fill($("count"), searched && (cutoff ? [h("b", {}, found), ` in ${among}`, looked] : `${among}, nearest first`));
   fill($("exported"), cutoff ? `All ${things[1] ?? "objects"}` : `The first ${counted(items.length, "photo")}`);
   $("export").inert = !items.length;
 }
@@ -112,6 +132,8 @@ async function download(format) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+addEventListener("scroll", lookCloserSoon, { passive: true });
+$("viewer").addEventListener("close", lookCloserSoon);
 for (const choice of $("export").querySelectorAll("button")) {
   choice.onclick = () => {
     $("export").open = false;

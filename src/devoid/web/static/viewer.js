@@ -1,7 +1,7 @@
 // One photo, large, with its boxes and each concept's probability.
 
 import { ask, latest, picture } from "./api.js";
-import { $, button, clock, fill, h, icon, number, percent, place, role, sentence, state } from "./dom.js";
+import { $, button, clock, fill, h, icon, named, number, percent, place, role, sentence, state } from "./dom.js";
 import { extend, listOf } from "./results.js";
 import { go, route } from "./route.js";
 
@@ -26,7 +26,7 @@ export async function showViewer() {
   fill($("why"), []);
   if (listed) paint(listed, listed.time, listed.boxes[0]);
   try {
-    const photo = await ask(`photos/${encodeURIComponent(idOf(key))}`, { q }, { signal });
+    const photo = await ask(`photos/${encodeURIComponent(idOf(key))}`, { q, refine: listed?.closer }, { signal });
     const draw = (time) => paint(photo, time, listed?.boxes[0]);
     draw((listed ?? photo).time);
     explain(photo, listed?.boxes[0] && listed, draw);
@@ -85,10 +85,11 @@ function outline(box, whole, chosen) {
   return place(h(["div.box", ...classes.filter(Boolean)].join("."), {}, label), box.xyxy, whole);
 }
 
-function explain({ fits, reasons, boxes }, object, draw) {
-  const verdict = fits ? ["wanted", "Matches"] : ["unwanted", "Does not match"];
+function explain({ fits, verdict: firm, reasons, boxes }, object, draw) {
+  const words = firm === "unsure" ? ["Probably matches", "Probably does not match"] : ["Matches", "Does not match"];
+  const verdict = fits ? ["wanted", words[0]] : ["unwanted", words[1]];
   const group = (title, rows) => rows.length && h("section", {}, h("h3", {}, title), rows);
-  const seen = Map.groupBy(boxes, (box) => `${role(box)} ${box.name}`);
+  const seen = Map.groupBy(boxes, (box) => `${role(box)} ${box.name} ${box.time}`);
   fill(
     $("why"),
     !object && fits !== null && h(`p.verdict.${verdict[0]}`, {}, icon(verdict[0]), h("span", {}, h("b", {}, verdict[1]), route().q)),
@@ -103,7 +104,7 @@ function meter(reason) {
   const bar = h("div");
   bar.style.width = `${100 * reason.probability}%`;
   const value = h("b", {}, percent(reason.probability));
-  return h(`div.row.${role(reason)}`, {}, icon(role(reason)), h("span", {}, reason.name), value, h("div.meter", {}, bar));
+  return h(`div.row.${role(reason)}`, {}, icon(role(reason)), h("span", {}, named(reason)), value, h("div.meter", {}, bar));
 }
 
 function sighting([box, ...others], draw) {

@@ -1,0 +1,113 @@
+"""Fit whether a photo shows a thing, and whether it is a photo of that thing. No number belongs to a word."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from devoid import vocabulary
+from devoid.calibration.fitting import fit_linear, fit_network, stacked
+from devoid.calibration.labelled import Labelled
+from devoid.scoring import Calibration
+from devoid.scoring.weights import Features
+
+_IN_A_REGION = "logit", "cosine", "roi", "objectness", "area"
+_WITHOUT_REGIONS = "whole", "usual whole", "kinds"
+_PROMINENT = "whole", "usual whole", "best logit and area", "best region"
+
+
+def fit_means(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
+    """The mean embeddings, from which every word's usual level follows."""
+    means = {"whole": np.concatenate([each.evidence.whole for each in sets]).mean(0)}
+    regions = [each.evidence.regions for each in sets if each.evidence.regions]
+    means["cosine"] = np.mean([each.embeddings.mean() for each in regions], 0)
+    means["roi"] = np.mean([each.roi_embeddings.mean() for each in regions], 0)
+    return replace(
+        calibration, means={name: mean.astype(float).round(4).tolist() for name, mean in means.items()}
+    )
+
+
+def table(sets: Sequence[Labelled], calibration: Calibration) -> tuple[Features, np.ndarray, np.ndarray]:
+    """A row for each label in each photo: its features, whether it is there, and the label's number."""
+    tables, labels = [], []
+    for each in sets:
+        presence, things = each.measured(each.labels, calibration)
+        for thing, share in zip(things, each.shares.by_label.values(), strict=True):
+            if (share == 0).sum() >= 5:  # a label that is in every photo would teach only its own prior
+                clear = each.shares.is_clear(share)
+                tables.append(
+                    {name: v[clear] for name, v in presence.features(thing.meaning).of_frames.items()}
+                )
+                labels.append(share[clear] > 0)
+    if sum(map(np.sum, labels)) < 20:
+        raise ValueError("too few labels to calibrate: give at least 20, and photos without each label")
+    return stacked(tables), np.concatenate(labels), np.repeat(np.arange(len(labels)), [*map(len, labels)])
+
+
+def fit_things(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
+    for _ in range(3):  # the weights choose the best regions, on which they are fitted again
+        features, labels, _ = table(sets, calibration)
+        calibration = calibration.having(
+            region=fit_linear({name: features[name] for name in _IN_A_REGION}, labels)
+        )
+    features, labels, _ = table(sets, calibration)
+    networks = {
+        "thing": fit_network(features, labels),
+        "thing without rivals": fit_network({n: v for n, v in features.items() if "rival" not in n}, labels),
+        "thing without regions": fit_linear({name: features[name] for name in _WITHOUT_REGIONS}, labels),
+    }
+    return calibration.having(**networks)
+
+
+def fit_prior(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
+    """The bias at which a label that is there and a plausible one that is not are told apart best."""
+    presence, things = sets[0].measured(sets[0].labels, calibration)
+    logits = np.stack([presence.logits(thing) for thing in things], 1)
+    there, absent = logits[sets[0].present], np.take_along_axis(logits, sets[0].plausible, 1).ravel()
+    fitted = fit_linear(
+        {"logit": np.r_[there, absent]}, np.arange(len(there) + len(absent)) < len(there), 0.5
+    )
+    return replace(calibration, balanced_prior_bias=round(fitted.bias / fitted.linear["logit"], 3))
+
+
+def mentions(captions: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
+    """For each thing that is the subject of a few photos, how many of each photo's captions name it."""
+    counts = [Counter(name for text in own for name in _named(text)) for own in captions]
+    subjects = Counter(name for photo in counts for name, count in photo.items() if count >= 2)
+    return {
+        name: np.array([photo[name] for photo in counts]) for name in sorted(subjects) if subjects[name] >= 3
+    }
+
+
+def _named(caption: str) -> set[str]:
+    words, found = re.findall(r"[a-z]+", caption.lower()), set()
+    while words:
+        size = 2 if vocabulary.meaning(" ".join(words[:2])).known else 1
+        if len(phrase := " ".join(words[:size])) > 2 and (meaning := vocabulary.meaning(phrase)).known:
+            found.add(meaning.name)
+        del words[:size]
+    return found
+
+
+def fit_prominence(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
+    """A photo is of a thing if two captions name it. Without captions, search does not weigh prominence."""
+    tables, labels = [], []
+    for each in sets:
+        if counts := mentions(each.captions):
+            presence, things = each.measured(list(counts), calibration)
+            for thing, count in zip(things, counts.values(), strict=True):
+                if thing.meaning.basic != "person":  # captions call one person by many names
+                    features = presence.features(thing.meaning).of_frames
+                    tables.append({name: features[name][count != 1] for name in _PROMINENT})
+                    labels.append(count[count != 1] > 0)
+    if not labels or (truth := np.concatenate(labels)).all():
+        return calibration
+    features = stacked(tables)
+    without_regions = {name: features[name] for name in _PROMINENT[:2]}
+    networks = {
+        "prominence": fit_linear(features, truth),
+        "prominence without regions": fit_linear(without_regions, truth),
+    }
+    return calibration.having(**networks)

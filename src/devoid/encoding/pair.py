@@ -1,0 +1,55 @@
+"""The whole-photo model and the detector that are used together."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from devoid.encoding import calibrations
+from devoid.encoding.prompts import PromptEncoder, of_vocabulary
+from devoid.models import PhotoEncoder, RegionEncoder
+from devoid.query import Query
+from devoid.scoring import Calibration, Scorer, prompts
+
+
+class ModelPair:
+    """Loads each model only when it is first needed."""
+
+    def __init__(self, model: str | Path | None = None, detector: str | Path | None = None) -> None:
+        self._model, self._detector = model, detector
+
+    @cached_property
+    def photos(self) -> PhotoEncoder:
+        return PhotoEncoder(self._model)
+
+    @cached_property
+    def regions(self) -> RegionEncoder:
+        return RegionEncoder(self._detector)
+
+    @cached_property
+    def vocabulary(self) -> tuple[np.ndarray, np.ndarray]:
+        """The embeddings of all the vocabulary's entries: the whole-photo model's, and the detector's."""
+        return of_vocabulary(self.photos, prompts.thing_texts), of_vocabulary(
+            self.regions, prompts.region_texts
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "vocabulary"}
+
+    def prepare(self, regions: bool) -> None:
+        """Do what is done only once for new models, so that it comes before any progress is shown."""
+        _ = self.side(regions), regions and self.vocabulary
+
+    def side(self, regions: bool = True) -> int:
+        """The size at which photos need to be decoded."""
+        return max(self.photos.spec.framing.side, self.regions.spec.framing.side if regions else 0)
+
+    def calibration(self, regions: bool = True) -> Calibration:
+        return calibrations.load(self.photos.checkpoint.key, self.regions.checkpoint.key if regions else None)
+
+    def scorer(self, queries: Sequence[Query], regions: bool = True) -> Scorer:
+        """Without `regions` the detector is not loaded, and the scorer takes whole photos only."""
+        return PromptEncoder(
+            self.photos, self.regions if regions else None, self.calibration(regions)
+        ).scorer(queries)

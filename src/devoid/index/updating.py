@@ -1,0 +1,133 @@
+"""Bring the index up to date with a folder, and forget what has left it."""
+
+import hashlib
+import marshal
+import os
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from devoid.encoding import RECIPE, ModelPair
+from devoid.index.folder import Folder, looks_empty
+from devoid.index.records import RETRY, examine
+from devoid.index.store import Store
+from devoid.index.tables import FileRow, ModelIds, Tables
+from devoid.media import DRAWN
+from devoid.media.scanning import Scan
+from devoid.system import Progress, in_parallel
+
+
+@dataclass
+class Report:
+    """What an update did. `skipped` names new problems; an unusable file is named once."""
+
+    added: int = 0
+    reused: int = 0  # moved, copied or back again, so not embedded
+    unchanged: int = 0
+    removed: int = 0
+    skipped: dict[Path, str] = field(default_factory=dict)
+    other: Counter[str] = field(default_factory=Counter)  # files of other kinds, by suffix
+    away: bool = False  # the folder is unreachable or empty, and the index was left as it was
+
+
+def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress: Progress | None) -> Report:
+    with store.open() as tables:
+        is_known = tables.has_files(folder.prefix, usable=True)
+        if is_known and folder.is_away():
+            return Report(away=True)
+        found = folder.scan(tables)
+        if is_known and not found.files and not folder.left_out(tables):
+            return Report(away=True)  # a mount point may hold a note of its own
+        report = Report(other=found.other)
+        report.skipped = {folder.path / os.fsdecode(name): cause for name, cause in found.problems.items()}
+        ids = tables.add_models(models, fast) if found.files else ModelIds()
+
+        # Comparing file by file costs as much as the scan, so an unchanged folder is known by a hash.
+        state = hashlib.sha256(marshal.dumps((found.files, found.problems, tuple(ids), RECIPE), 2)).digest()
+        if (settled := tables.settled(folder.prefix))[:32] == state:
+            return replace(report, unchanged=int(settled[32:]))
+
+        names, marks = _compare(tables, folder, found, ids, report)
+        if marks:
+            tables.mark_gone(marks)
+
+        def known(digest: bytes) -> bool:
+            with store.open() as own:
+                return own.has_content(digest, ids)
+
+        complete = True
+        if names:
+            models.prepare(regions=not fast)
+            progress = progress or (lambda done, total: None)
+            progress(0, len(names))
+            paths = (folder.path / os.fsdecode(name) for name in names)
+            for done, record in enumerate(in_parallel(lambda p: examine(p, models, fast, known), paths), 1):
+                with tables.changing():
+                    tables.save(record, ids)
+                complete &= record.size != RETRY
+                report.added += bool(record.vectors)
+                report.reused += bool(record.digest and not record.vectors)
+                if record.problem and record.problem != DRAWN:
+                    report.skipped[Path(os.fsdecode(record.path))] = record.problem
+                progress(done, len(names))
+        if complete and found.files:
+            tables.set_settled(
+                folder.prefix, state + b"%d" % (report.unchanged + report.added + report.reused)
+            )
+    return report
+
+
+def waiting(store: Store, folder: Folder, models: ModelPair) -> int:
+    """How many files have no evidence as they are now."""
+    if folder.is_away():
+        return 0
+    with store.open() as tables:
+        ids = ModelIds(tables.find_models(models).model) if tables.has_files(folder.prefix) else ModelIds()
+        return len(_compare(tables, folder, folder.scan(tables), ids, Report())[0])
+
+
+def is_done(row: FileRow, stamp: tuple[int, int] | None) -> bool:
+    """Whether the index has all that it can have of a file with this size and time."""
+    return stamp == (row.size, row.mtime) and (row.is_current or row.problem is not None)
+
+
+def _compare(
+    tables: Tables, folder: Folder, found: Scan, ids: ModelIds, report: Report
+) -> tuple[list[bytes], list[tuple[bool, bytes]]]:
+    """The names that need reading, and the paths that have gone or come back."""
+    unread, marks, left_out = set(found.files), [], folder.left_out(tables)
+    unreachable = tuple(name + b"/" for name in found.problems)
+    for row in tables.files(folder.prefix, ids):
+        name = row.path[len(folder.prefix) :]
+        stamp = found.files.get(name)
+        if is_done(row, stamp):
+            unread.remove(name)
+            report.unchanged += row.problem is None
+        if stamp == (row.size, row.mtime):
+            marks += [(False, row.path)] * row.gone
+        elif (
+            not row.gone
+            and not (name + b"/").startswith(unreachable)
+            and not (left_out and left_out(row.path))
+        ):
+            marks.append((True, row.path))  # deleted, or edited: its old evidence must not answer for it
+            report.removed += stamp is None and row.problem is None
+    return sorted(unread), marks
+
+
+def prune(store: Store, folder: Folder, force: bool) -> int:
+    """Forget the files that no longer exist or are excluded, and evidence that no file uses."""
+    with store.open() as tables:
+        left_out = folder.left_out(tables)
+        names = [row.path for row in tables.files(folder.prefix, ModelIds())]
+        missing = {name for name in names if not os.path.lexists(name)}
+        for parent in () if force else {Path(os.fsdecode(name)).parent for name in missing}:
+            nearest = next(p for p in (parent, *parent.parents) if p == folder.path or os.path.lexists(p))
+            if looks_empty(nearest) or len(missing) == len(names):
+                raise ValueError(
+                    f"{nearest} is unreachable or empty, as if its drive were away; "
+                    "to forget its photos all the same, add --force"
+                )
+        lost = [name for name in names if name in missing or (left_out and left_out(name))]
+        tables.forget(lost)
+    return len(lost)
