@@ -16,7 +16,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     library = devoid.Library(sys.argv[3])
     library.update()
-    labels = {library.folder.resolve(p.file): p.labels for p in read_annotations(*sys.argv[2:])}
+    labels = {library.resolve(p.file): p.labels for p in read_annotations(*sys.argv[2:])}
     rows = read_table(sys.argv[1], ["query", "wanted", "unwanted"])[::4]
     for refine in (False, True):
         seen = [

@@ -80,7 +80,7 @@ def measure(folder: Path) -> None:
         update = median(library.update for _ in "123")
         print(f"{size:,}: update {update:.2f} s; find {find:.2f} s; {update / find:.1f}x")
     else:
-        library.folder.is_away = lambda: True  # or photos without files would count as deleted
+        library.folders[0].is_away = lambda: True  # or photos without files would count as deleted
     library.search("a man without a hat", shortlist=True)
     texts = [f"a {a} with no {b}" for a, b in zip(THINGS[::2], THINGS[1::2], strict=True)] + list(QUERIES)
     times = [seconds(lambda text=text: library.search(text, shortlist=True)) for text in texts]

@@ -65,6 +65,9 @@ def room(module):
     return [*module.split("."), ""][1]
 
 
+WITH_SQL = "devoid.index.store", "devoid.index.tables", "devoid.covand.journal"  # the last has its own file
+
+
 def within(*rooms):
     return [module for module in MODULES if room(module) in rooms]
 
@@ -107,7 +110,7 @@ def test_sql_is_in_the_index_and_mocks_are_in_the_tests():
         sources = {source.partition(".")[0] for source, _ in imports(module)}
         assert "unittest" not in sources, module
         executes = any(getattr(node, "attr", "").startswith("execute") for node in nodes(module))
-        assert not executes or module in ("devoid.index.store", "devoid.index.tables"), module
+        assert not executes or module in WITH_SQL, module
 
 
 def test_dir_shows_the_api():

@@ -117,7 +117,7 @@ def test_a_newer_or_damaged_index_is_named_and_left_untouched(samples, index_dir
 def test_vectors_of_another_model_never_answer(library, monkeypatch):
     monkeypatch.setattr(library.models.photos, "key", "retrained")
     with library.store.open() as tables:
-        assert not len(Snapshot(library.store, tables, library.folder, library.models))
+        assert not len(Snapshot(library.store, tables, library.folders, library.models))
 
 
 def test_format_1_opens_whole():

@@ -271,7 +271,7 @@ def test_the_filter_command_joins_a_cluster_and_resumes(cluster, shards, photos,
 
     out, address = tmp_path / "rows.jsonl", ray.get_runtime_context().gcs_address
     expected = [verdict for verdict in alone.filter("no cat") if verdict.path.parent.name != "sub"]
-    write_verdicts(expected[:1], devoid.parse("no cat"), photos, out)
+    write_verdicts(expected[:1], devoid.parse("no cat"), [photos], out)
     done = run(
         "filter", "no cat", photos, "--ray", address, "--shards", shards, "--out", out, "--exclude", "sub"
     )

@@ -10,7 +10,8 @@ import pytest
 
 from devoid.media import read_photo
 from devoid.models import endpoint
-from devoid.models.answering import UnusableReply, open_answerer, record
+from devoid.models.answerers import open_answerer
+from devoid.models.answering import UnusableReply, record
 from devoid.models.endpoint import SURE, CapReached, Endpoint, EndpointError, Usage
 from devoid.system import in_parallel
 from tests.mock_endpoint import Raw, completion, server  # noqa: F401

@@ -3,7 +3,8 @@ import pytest
 
 from devoid.media import read_photo
 from devoid.models import PHOTO_MODEL, ModelError
-from devoid.models.answering import YES_OR_NO, UnusableReply, open_answerer, record
+from devoid.models.answerers import open_answerer
+from devoid.models.answering import YES_OR_NO, UnusableReply, record
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ def split(names):
         ("a man not without a hat", "man|hat", ""),
         ("a city with no shortage of bikes", "city|bikes", ""),
         ("not only cats but also dogs", "cats|dogs", ""),
-        ("nothing but sand", "sand", ""),
+        ("nothing but sand", "sand", "anything else"),
         ("a lane with no stop sign", "lane", "stop sign"),
         ("photos without me", "", "me"),
     ],
@@ -61,7 +61,6 @@ def test_wanted_and_unwanted(text, wanted, unwanted):
         'mug with "not today" on it',
         "tram no. 7",
         "salt and pepper shakers",
-        "没有人的海滩",
         "?",
     ],
 )

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from devoid.query import MAX_LENGTH, QueryError, cues, flip, flip_part, lexicon, parse
+from devoid.query import MAX_LENGTH, QueryError, cues, english, flip, flip_part, lexicon, parse
 from devoid.query.reading import leaves
 
 LISTS = [sorted(words) for words in vars(lexicon).values() if isinstance(words, frozenset)]
@@ -33,7 +33,7 @@ def check(text):
     spans += [span for negation in query.negations for span in (negation.cue, negation.scope)]
     assert all(0 <= start < end <= len(text) for start, end in spans)
     assert all(a.span.end <= b.span.start for a, b in pairwise(query.marks))
-    assert {cue.span for cue in cues(text)} == {negation.cue for negation in query.negations}
+    assert {cue.span for cue in cues(text)} == {negation.cue for negation in english.read(text).negations}
     assert flip(text) != ""
     for span, role in query.marks:
         assert role == "cue" or flip_part(query, span)

@@ -8,7 +8,7 @@ import pytest
 
 from devoid import parse, vocabulary
 from devoid.index.packing import unpack_regions, unpack_whole
-from devoid.scoring import Calibration, Claims, Evidence, Prompt, PromptEmbeddings, Scorer
+from devoid.scoring import Calibration, Evidence, Prompt, PromptEmbeddings, Scorer, resolve
 from devoid.scoring.logits import sigmoid
 
 FROZEN = Path(__file__).with_name("frozen")
@@ -22,7 +22,7 @@ def test_a_calibration_of_version_1_keeps_its_scores_and_shows_its_fitted_probab
     wholes = unpack_whole(stored["wholes"].view("<i2")).reshape(4, -1)
     rows = {Prompt(*prompt): row for row, prompt in enumerate(stored["prompts"].tolist())}
     scorer = Scorer(
-        [Claims.of(parse(text), vocabulary.meaning)],
+        [resolve(parse(text), vocabulary.meaning)],
         PromptEmbeddings(rows, stored["photo"], stored["region"]),
         CALIBRATION,
     )

@@ -106,7 +106,7 @@ def fit_conditions(sets: Sequence[Labelled], calibration: Calibration) -> Calibr
             stored = {name: features[name] for name in _FEATURES[kind]}
             # Region and crop say much the same, so they share a weight. Apart, noise would decide.
             close = fit_linear(
-                stored | {"contrast": features["contrast"] + features["crop contrast"]}, labels, 0.5
+                stored | {"contrast": features["contrast"] + features["crop contrast"]}, labels
             )
             close = Network(close.bias, {**close.linear, "crop contrast": close.linear["contrast"]})
             calibration = calibration.having(**{kind: fit_linear(stored, labels), f"close {kind}": close})

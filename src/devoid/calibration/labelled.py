@@ -58,7 +58,7 @@ class Labelled:
         return self.evidence_of(range(len(self.shares.files)))
 
     def evidence_of(self, rows: Iterable[int]) -> Evidence:
-        snapshot, resolve = self.library.snapshot(), self.library.folder.resolve
+        snapshot, resolve = self.library.snapshot(), self.library.resolve
         files = np.array([snapshot.find(resolve(self.shares.files[row])) for row in rows])
         if not snapshot.is_current[files].all():
             raise ValueError(

@@ -67,7 +67,11 @@ def command(
         notice(f"YOLO cannot tell apart {twins:,} photos with shared stems; their labels keep the suffix.")
     detector = make_detector(**settings)
     for parsed in queries.values():
-        notice("Read as typed" if settings["method"] == "plain" else f"Read as {parsed.describe()}")
+        notice(
+            "Read as typed"
+            if settings["method"] == "plain"
+            else f"Read as {detector.read(parsed).describe()}"
+        )
 
     def frames(path: Path) -> Iterator[Detections | str]:
         """The boxes of each frame, and then the cause if the file could not be read to its end."""

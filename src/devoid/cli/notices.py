@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from devoid.library import Library, Report
+from devoid.query import Query
 from devoid.system import Progress, printable
 
 
@@ -32,6 +33,8 @@ def progress_bar(title: str, unit: str = "photo") -> Iterator[Progress]:
                 pause = 0.2 if sys.stderr.isatty() else 10
                 bar = tqdm(desc=title, total=total, unit=unit, mininterval=pause, smoothing=0.02)
                 bars.append(stack.enter_context(bar))
+            if not done:  # the next folder begins
+                bars[0].reset(total)
             bars[0].update(done - bars[0].n)
 
         yield show
@@ -44,10 +47,16 @@ def update(library: Library, fast: bool = False) -> Report:
     for path, cause in report.skipped.items():
         notice(f"Skipped {path}: {cause}")
     if report.away:
-        notice(f"{library.path} is unreachable or empty, so its index is kept as it was.")
+        where = library.path if len(library.roots) == 1 else "One of the folders"
+        notice(f"{where} is unreachable or empty, so its index is kept as it was.")
     elif not report.added + report.reused + report.unchanged:
         raise ValueError(f"{library.path}: no readable photos or videos in this folder; name another")
     return report
+
+
+def lacking(library: Library, query: Query) -> None:
+    for fact, count in library.lacking(query).items():
+        notice(f"Left out: {counted(count, 'file')} with no {fact}.")
 
 
 def caveats(library: Library, method: str, updated: bool) -> None:

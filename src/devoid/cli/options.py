@@ -1,5 +1,8 @@
 """Options that several commands take."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
 
 model = click.option(
@@ -20,6 +23,22 @@ unwanted = click.option(
     multiple=True,
     help="Something unwanted, in any language. Repeatable.",
 )
+_FACTS = (
+    click.option(
+        "--since", metavar="DATE", help="Taken in or after this year, month or day, such as 2019-06."
+    ),
+    click.option("--until", metavar="DATE", help="Taken in or before this year, month or day."),
+    click.option("--place", metavar="NAME", help="Taken in this town, region or country."),
+)
+
+
+def facts(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that `parse` takes as keywords."""
+    for option in reversed(_FACTS):
+        command = option(command)
+    return command
+
+
 exclude = click.option(
     "--exclude",
     metavar="GLOB",

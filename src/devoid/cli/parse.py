@@ -16,8 +16,22 @@ from devoid.query import And, Concept, Condition, Node, Not, Or, Span, Subject, 
 def command(text: str, exclude: tuple[str, ...], as_json: bool) -> None:
     """Show how TEXT is read: what is wanted, what is not, and why."""
     query = parse(text, exclude)
+    if query.language != "en":  # only then is a model loaded
+        from devoid.detection import Detector
+
+        query = Detector().read(query)
     if as_json:
-        names = ("text", "wanted", "unwanted", "affirmative", "tree", "instance", "marks")
+        names = (
+            "text",
+            "wanted",
+            "unwanted",
+            "affirmative",
+            "tree",
+            "instance",
+            "marks",
+            "language",
+            "notes",
+        )
         click.echo(json.dumps({name: getattr(query, name) for name in names}, default=_record))
         return
     lines = [query.describe(), "", "For photos:", *_outline(query.tree, text)]

@@ -13,7 +13,7 @@ import click
 from devoid.cli import notices, options, terminal
 from devoid.library import Library, Match
 from devoid.media import MediaError, Photo, contact_sheet, is_video, read_frame, read_photo, save_picture
-from devoid.query import Query, QueryError, parse
+from devoid.query import Query, QueryError, leaves, parse
 from devoid.system import in_parallel, printable, require
 
 MOST_ON_A_SHEET = 400
@@ -21,11 +21,12 @@ MOST_ON_A_SHEET = 400
 
 @click.command("search", cls=terminal.QueryCommand)
 @click.argument("query", required=False, metavar="QUERY")
-@click.argument("folder", required=False, shell_complete=terminal.complete_folder)
+@click.argument("folders", metavar="[FOLDER]...", nargs=-1, shell_complete=terminal.complete_folder)
 @click.option(
     "--top", type=click.IntRange(1), default=20, show_default=True, help="The most results to list."
 )
 @options.unwanted
+@options.facts
 @options.method
 @click.option(
     "--like", metavar="PHOTO", type=click.Path(exists=True, dir_okay=False), help="An example photo."
@@ -59,7 +60,7 @@ MOST_ON_A_SHEET = 400
 @click.option("--no-preview", is_flag=True, help="Show no pictures in the terminal.")
 def command(
     query: str | None,
-    folder: str | None,
+    folders: tuple[str, ...],
     top: int,
     unwanted: tuple[str, ...],
     method: str,
@@ -78,8 +79,9 @@ def command(
     null: bool,
     sheet: str | None,
     no_preview: bool,
+    **facts: str | None,
 ) -> None:
-    """Find the photos in FOLDER that fit QUERY, indexing first where needed.
+    """Find the photos in the FOLDERs that fit QUERY, indexing first where needed.
 
     Exits with 0 if a photo is listed, 1 if none is, and 2 on an error.
     """
@@ -87,32 +89,43 @@ def command(
         raise ValueError("-0 and --json are two forms of output; give one of them")
     asked: Sequence[Query | None]
     if queries:
-        if folder is not None:
-            raise ValueError("--queries takes the place of QUERY; give only a folder with it")
-        asked, folder = _read_queries(queries, unwanted), query
+        if query is not None and folders and not Path(query).expanduser().is_dir():
+            raise ValueError("--queries takes the place of QUERY; give only folders with it")
+        asked, folders = (
+            _read_queries(queries, unwanted, facts),
+            (*([] if query is None else [query]), *folders),
+        )
     else:
         text = query or ""
-        asked = [None if like and not text.strip() and not unwanted else parse(text, unwanted)]
+        asked = [
+            None
+            if like and not text.strip() and not unwanted and not any(facts.values())
+            else parse(text, unwanted, **facts)
+        ]
     if samples:
-        if folder is not None:
+        if folders:
             raise ValueError("--samples takes the place of FOLDER; give only one of them")
-        folder = require("skimage.data", "samples").__path__[0]
+        folders = (require("skimage.data", "samples").__path__[0],)
         exclude = exclude or ("*.tif", "*.gif")  # test patterns of a few pixels
-    library = Library("." if folder is None else folder, model, detector, exclude)
+    library = Library(folders or ".", model, detector, exclude)
     if not no_index:
         notices.update(library, fast)
     notices.caveats(library, method, updated=not no_index)
 
-    typed, protocol = Path(folder or ".").expanduser(), None if no_preview else terminal.picture_protocol()
+    protocol = None if no_preview else terminal.picture_protocol()
     listed: list[tuple[Match, str]] = []
     for parsed in asked:
         title = parsed.text if queries and parsed else ""
         if title and not (null or as_json):
             click.echo(f"# {printable(title)}")
         if parsed:
-            notices.notice("Read as typed" if method == "plain" else f"Read as {parsed.describe()}")
+            notices.notice(
+                "Read as typed" if method == "plain" else f"Read as {library.read(parsed).describe()}"
+            )
+            if method == "logic":
+                notices.lacking(library, parsed)
         matches = [
-            replace(match, path=typed / match.path.relative_to(library.path))
+            replace(match, path=_as_typed(match.path, folders or ["."]))
             for match in library.search(
                 parsed or "",
                 top,
@@ -128,7 +141,7 @@ def command(
             notices.notice("No photo matches. --all lists the nearest ones.")
         elif as_json:
             for match in matches:
-                click.echo(json.dumps(_row(match) | ({"query": title} if title else {})))
+                click.echo(json.dumps(_row(match, parsed) | ({"query": title} if title else {})))
         elif not null:
             _list(matches, protocol)
     if null:  # a photo that fits two queries cannot be moved twice
@@ -140,12 +153,12 @@ def command(
         _save_sheet(listed, sheet)
 
 
-def _read_queries(file: TextIO, unwanted: Sequence[str]) -> list[Query]:
+def _read_queries(file: TextIO, unwanted: Sequence[str], facts: dict[str, str | None]) -> list[Query]:
     queries = []
     try:
         for number, line in enumerate(file, 1):  # noqa: B007
             if line.strip():
-                queries.append(parse(line.strip(), unwanted))
+                queries.append(parse(line.strip(), unwanted, **facts))
     except UnicodeDecodeError as error:
         raise ValueError(f"{file.name}: this is not UTF-8 text; save it again as UTF-8") from error
     except QueryError as error:
@@ -155,8 +168,18 @@ def _read_queries(file: TextIO, unwanted: Sequence[str]) -> list[Query]:
     return queries
 
 
-def _row(match: Match) -> dict[str, object]:
-    row = {name: getattr(match, name) for name in ("score", "reasons", "time", "away", "verdict")}
+def _as_typed(path: Path, folders: Sequence[str]) -> Path:
+    """The path from the folder that holds it, as that was typed."""
+    typed = (Path(folder).expanduser() for folder in folders)
+    return next(top / path.relative_to(top.resolve()) for top in typed if path.is_relative_to(top.resolve()))
+
+
+def _row(match: Match, query: Query | None) -> dict[str, object]:
+    """A row may be passed on, so it names a place only if the query did."""
+    row = {name: getattr(match, name) for name in ("score", "reasons", "time", "away", "verdict", "taken")}
+    facts = [getattr(leaf, "fact", None) for leaf, _ in leaves(query.tree)] if query else []
+    if any(fact and fact.kind == "place" for fact in facts):
+        row["place"] = match.place
     seen = {reason.name: reason.seen for reason in match.reasons.details if reason.seen}
     return {"path": terminal.as_argument(match.path), **row, "seen": seen}
 
@@ -164,7 +187,9 @@ def _row(match: Match) -> dict[str, object]:
 def _list(matches: Sequence[Match], protocol: str | None) -> None:
     previews = _small_copies(matches) if protocol else iter(())
     for match in matches:
-        click.echo(f"{terminal.link(match.path)}{terminal.moment(match.time)}  {printable(_why(match))}")
+        known = ", ".join(filter(None, [match.taken and match.taken[:10], match.place]))
+        line = _why(match) + f"  ({known})" * bool(known)
+        click.echo(f"{terminal.link(match.path)}{terminal.moment(match.time)}  {printable(line)}")
         if protocol and (photo := next(previews)):
             click.echo(terminal.inline_picture(photo, protocol))
 

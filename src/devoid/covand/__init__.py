@@ -6,7 +6,8 @@ from devoid.covand.endpoint_labeller import estimate
 from devoid.covand.exports import write_exports
 from devoid.covand.pairs import SPLITS, Pair, read_pairs
 from devoid.covand.statistics import Statistics
-from devoid.models.answering import Answerer, open_answerer
+from devoid.models.answerers import open_answerer
+from devoid.models.answering import Answerer
 from devoid.models.endpoint import Endpoint, Usage
 
 __all__ = [

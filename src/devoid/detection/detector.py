@@ -13,7 +13,7 @@ import numpy as np
 from devoid.detection.detections import Detections
 from devoid.detection.verification import Verifier
 from devoid.encoding import LARGEST_SIDE, ModelPair, OpenPhoto, PromptEncoder
-from devoid.media import Photo, is_video, read_frames, read_photo
+from devoid.media import Photo, is_video, read_facts, read_frames, read_photo
 from devoid.models import RegionEncoder, grounders
 from devoid.models.checkpoint import locate
 from devoid.query import Query, QueryError, as_query
@@ -87,18 +87,27 @@ class Detector:
             raise ValueError("there is nothing to detect; give at least one description")
         scorers = [self._scorer(boxable(query)) for query in queries] if self.method == "logic" else []
 
+        is_video_file = isinstance(source, str | os.PathLike) and is_video(source)
+        facts: dict[str, Any] = {"video": is_video_file}
+        if any(scorer.needs_facts for scorer in scorers) and isinstance(source, str | os.PathLike | bytes):
+            facts |= read_facts(source if isinstance(source, bytes) else Path(source))
+
         def in_frame(frame: tuple[float | None, Photo]) -> tuple[Photo, Detections]:
             time, photo = frame
             each = (
-                self._by_logic(photo, queries, scorers, threshold)
+                self._by_logic(photo, queries, scorers, threshold, facts)
                 if scorers
                 else self._as_typed(photo, queries, threshold)
             )
             return photo, Detections.from_each(each).at(time)
 
-        if isinstance(source, str | os.PathLike) and is_video(source):
+        if is_video_file:
             return in_parallel(in_frame, read_frames(source, LARGEST_SIDE))
         return iter([in_frame((None, read_photo(source, LARGEST_SIDE)))])
+
+    def read(self, text: str | Query) -> Query:
+        """The query with what its foreign or mistyped nouns are taken for."""
+        return self.models.translated(as_query(text))
 
     def _scorer(self, query: Query) -> Scorer:
         if not self._grounder:
@@ -107,10 +116,16 @@ class Detector:
         return PromptEncoder(self.models.photos, None, calibration, with_kinds=False).scorer([query])
 
     def _by_logic(
-        self, photo: Photo, queries: list[Query], scorers: list[Scorer], threshold: float | None
+        self,
+        photo: Photo,
+        queries: list[Query],
+        scorers: list[Scorer],
+        threshold: float | None,
+        facts: dict[str, Any],
     ) -> Iterator[Detections]:
+        facts = facts | {"width": photo.width, "height": photo.height}
         opened, size = OpenPhoto(self.models, photo, self._grounder), (photo.width, photo.height)
-        evidence = [opened.evidence(scorer) for scorer in scorers]
+        evidence = [replace(opened.evidence(scorer), facts=lambda: [facts]) for scorer in scorers]
         if self.verifier:
             verified = self.verifier.verified(photo, scorers, evidence)
             evidence = [

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from devoid.media import Photo
-from devoid.models.answering import open_answerer
+from devoid.models.answerers import open_answerer
 from devoid.query import And, Concept, Condition, Span, Subject, indefinite, leaves
 from devoid.scoring import Evidence, Scorer
 from devoid.scoring.claims import conditions_of

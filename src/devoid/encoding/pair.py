@@ -8,6 +8,7 @@ import numpy as np
 
 from devoid.encoding import calibrations
 from devoid.encoding.prompts import PromptEncoder, of_vocabulary
+from devoid.encoding.translating import translated
 from devoid.models import PhotoEncoder, RegionEncoder
 from devoid.query import Query
 from devoid.scoring import Calibration, Scorer, prompts
@@ -47,6 +48,9 @@ class ModelPair:
 
     def calibration(self, regions: bool = True) -> Calibration:
         return calibrations.load(self.photos.checkpoint.key, self.regions.checkpoint.key if regions else None)
+
+    def translated(self, query: Query) -> Query:
+        return translated(lambda: self.photos, query)
 
     def scorer(self, queries: Sequence[Query], regions: bool = True) -> Scorer:
         """Without `regions` the detector is not loaded, and the scorer takes whole photos only."""

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from devoid import vocabulary
+from devoid.encoding.translating import nearest, translated
 from devoid.models import unit
 from devoid.models.encoders import TextEncoder
 from devoid.query import Query
-from devoid.scoring import Calibration, Claims, Prompt, PromptEmbeddings, Scorer, prompts
+from devoid.scoring import Calibration, Prompt, PromptEmbeddings, Scorer, prompts, resolve
 from devoid.scoring.correction import project_out
 from devoid.vocabulary import Meaning, embeddings
 
 _KINDS = ("thing", "phrase", "style", "caption", "direction")
-_NEAR_ENOUGH = 0.45  # the cosine, from the vocabulary's centre, at which a word takes an entry's traits
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class PromptEncoder:
     with_kinds: bool = True  # false for a detector that needs a pass over the photo for every name
 
     def scorer(self, queries: Sequence[Query]) -> Scorer:
-        claims = [Claims.of(query, self.meaning) for query in queries]
+        claims = [resolve(translated(lambda: self.photos, query), self.meaning) for query in queries]
         asked = (prompt for each in claims for prompt in prompts.prompts(each))
         return Scorer(claims, self.encode(asked), self.calibration)
 
     def meaning(self, text: str) -> Meaning:
-        found = vocabulary.meaning(text, self._nearest)
+        found = vocabulary.meaning(text, lambda word: nearest(self.photos, word))
         return found if self.with_kinds else replace(found, kinds=(found.name,))
 
     def encode(self, asked: Iterable[Prompt]) -> PromptEmbeddings:
@@ -57,15 +57,6 @@ class PromptEncoder:
         unfitted = np.zeros(embedded.shape[1] + 1)
         directions = [self.calibration.directions.get(p.text, unfitted)[:-1] for p in others[len(worded) :]]
         return np.vstack([embedded, *directions], dtype=np.float32)
-
-    def _nearest(self, text: str) -> str | None:
-        if not (table := embeddings.shipped(self.photos.weights_key)):
-            return None
-        # Vague words lie near every text. Measuring from the vocabulary's centre takes that advantage away.
-        known = np.array(list(table.values()))
-        centre = known.mean(0)
-        cosines = unit(known - centre) @ unit(of_things(self.photos, [text], prompts.thing_texts)[0] - centre)
-        return list(table)[cosines.argmax()] if cosines.max() > _NEAR_ENOUGH else None
 
 
 def of_vocabulary(encoder: TextEncoder, texts: Callable[[str], Sequence[str]]) -> np.ndarray:

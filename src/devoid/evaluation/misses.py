@@ -47,7 +47,7 @@ def labelled(library: Library, photos: Sequence[BoxedPhoto], apart: Sequence[str
     names = sorted({label for photo in photos for label in photo.labels})
     if not names or set(apart) - set(names):
         raise ValueError(f"the labels hold no box of {min(set(apart) - set(names), default='any class')}")
-    paths, seen = [library.folder.resolve(photo.file) for photo in photos], []
+    paths, seen = [library.resolve(photo.file) for photo in photos], []
     for name in names:
         for photo, match in zip(photos, library.judge(parse("", [name]), paths, boxes=False), strict=True):
             groups = [POOLED, name] if name in apart else [POOLED]
@@ -57,7 +57,7 @@ def labelled(library: Library, photos: Sequence[BoxedPhoto], apart: Sequence[str
 
 def drawn(library: Library, paths: Sequence[Path], progress: Progress | None = None) -> list[Tally]:
     """Text, and a watermark, drawn on a copy in memory of each photo. `absent` is the photo as it is."""
-    indexed = [library.folder.resolve(path) for path in paths]
+    indexed = [library.resolve(path) for path in paths]
     seen: list[tuple[str, str, str]] = [
         (t, ABSENT, match.verdict) for t in _DRAWN for match in library.judge(f"no {t}", indexed, boxes=False)
     ]

@@ -13,6 +13,16 @@ class Folder:
         self.path = Path(os.path.realpath(Path(path).expanduser()))
         self.prefix = os.fsencode(self.path.as_posix()).rstrip(b"/") + b"/"
 
+    @classmethod
+    def each(cls, paths: Sequence[str | os.PathLike]) -> list["Folder"]:
+        """Each folder once. One that lies inside another is left to that one."""
+        every = {folder.prefix: folder for folder in map(cls, paths)}
+        return [
+            folder
+            for own, folder in every.items()
+            if not any(own != top and own.startswith(top) for top in every)
+        ]
+
     def resolve(self, file: Path) -> Path:
         """A file inside the folder, however its path is spelt, as the index spells it."""
         top = next((p for p in Path(file).absolute().parents if Path(os.path.realpath(p)) == self.path), None)
@@ -53,13 +63,14 @@ class Folder:
             }
         return found
 
-    def is_behind_link(self, path: Path) -> bool:
-        """Whether a missing file is reached through a link that now leads nowhere."""
-        return any(part.is_symlink() and not part.exists() for part in path.parents)
-
     def is_away(self) -> bool:
         """An unmounted drive leaves no folder, or an empty one."""
         return looks_empty(self.path)
+
+
+def is_behind_link(path: Path) -> bool:
+    """Whether a missing file is reached through a link that now leads nowhere."""
+    return any(part.is_symlink() and not part.exists() for part in path.parents)
 
 
 def looks_empty(path: Path) -> bool:

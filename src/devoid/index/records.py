@@ -1,17 +1,20 @@
 """`Record`: what is stored of one file, as the index and Ray's shards hold it."""
 
 import hashlib
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from devoid.encoding import RECIPE, ModelPair, encode_photo
 from devoid.index.packing import pack_regions, pack_whole, unpack_regions, unpack_whole
-from devoid.media import DRAWN, MediaError, Photo, is_video, read_frames, read_photo
+from devoid.media import DRAWN, MediaError, Photo, is_video, read_facts, read_frames, read_photo
 from devoid.scoring import Evidence
 from devoid.system import cause_of
 
@@ -33,10 +36,15 @@ class Record:
     vectors: bytes | None = None
     regions: bytes | None = None
     recipe: int | None = None  # of the regions
+    facts: str | None = None  # JSON, or None if they have not been read
 
     @property
     def frame_count(self) -> int:
         return len(self.times) // 4 if self.times else 1
+
+    def known_facts(self) -> dict[str, Any]:
+        shape = {"width": self.width, "height": self.height, "video": self.times is not None}
+        return json.loads(self.facts or "{}") | shape
 
     def with_frame(self, models: ModelPair, photo: Photo, fast: bool = False) -> "Record":
         evidence = encode_photo(models, photo, regions=not fast)
@@ -58,10 +66,21 @@ def batches(records: Sequence[Record]) -> Iterator[tuple[list[int], Evidence]]:
         codes = np.frombuffer(b"".join(record.vectors or b"" for record in group), "<i2")
         regions = unpack_regions([record.regions or b"" for record in group], recipe) if recipe else None
         evidence = Evidence(unpack_whole(codes).reshape(counts.sum(), -1), regions, outdated=recipe != RECIPE)
+        evidence = replace(evidence, facts=partial(_facts_of, group))
         if any(record.times for record in group):
             times = [np.frombuffer(record.times, "<f4") if record.times else [np.nan] for record in group]
             evidence = replace(evidence, frames=counts, times=np.concatenate(times))
         yield positions, evidence
+
+
+def _facts_of(records: Sequence[Record]) -> list[dict[str, Any]]:
+    return [record.known_facts() for record in records]
+
+
+def stored_facts(source: Any) -> str:
+    """The facts of a path or of a file's content, as a record holds them. Bare pixels have none."""
+    source = Path(source) if isinstance(source, str | os.PathLike) else source
+    return json.dumps(read_facts(source) if isinstance(source, Path | bytes) else {})
 
 
 def examine(

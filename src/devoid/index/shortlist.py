@@ -25,7 +25,10 @@ def shortlist(snapshot: Snapshot, scorer: Scorer, bonus: np.ndarray, top: int) -
     budget = shortlist_length(len(snapshot), top)
     if len(snapshot) <= budget:
         return np.arange(len(snapshot))
-    promise = scorer.scores(Evidence(snapshot.whole, frames=snapshot.counts))[0] + bonus
+    wholes = Evidence(
+        snapshot.whole, frames=snapshot.counts, facts=lambda: [*map(snapshot.facts, range(len(snapshot)))]
+    )
+    promise = scorer.scores(wholes)[0] + bonus
     # All of the most promising, then ever fewer, down to the last.
     head = budget // 6
     ranks = np.r_[:head, np.geomspace(head, len(snapshot) - 1, 3 * head).astype(int)]

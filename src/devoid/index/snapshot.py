@@ -1,12 +1,12 @@
-"""A folder's files and whole-photo embeddings at one moment. Regions stay on disk until they are scored."""
+"""Some folders' files and whole-photo embeddings at one moment. Regions stay on disk until scored."""
 
 import os
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,22 +26,25 @@ T = TypeVar("T")
 class Snapshot:
     """Files are numbered in path order. A photo is one frame, and a clip is several."""
 
-    def __init__(self, store: Store, tables: Tables, folder: Folder, models: ModelPair) -> None:
+    def __init__(self, store: Store, tables: Tables, folders: Sequence[Folder], models: ModelPair) -> None:
         self._store, self.change_count = store, tables.change_count()
-        self._models = (
-            tables.find_models(models) if tables.has_files(folder.prefix, usable=True) else ModelIds()
-        )
+        is_known = any(tables.has_files(folder.prefix, usable=True) for folder in folders)
+        self._models = tables.find_models(models) if is_known else ModelIds()
         self.names: list[bytes] = []
         self.times: dict[int, np.ndarray] = {}
-        left_out, vectors, digests, numbers = folder.left_out(tables), bytearray(), bytearray(), []
-        for path, digest, times, whole, *others in tables.photos(folder.prefix, self._models):
-            if not (left_out and left_out(path)):
-                if times:
-                    self.times[len(self.names)] = np.frombuffer(times, "<f4")
-                self.names.append(path)
-                vectors += whole
-                digests += digest
-                numbers += others
+        self._facts: list[str | None] = []
+        vectors, digests, numbers = bytearray(), bytearray(), []
+        for folder in sorted(folders, key=lambda folder: folder.prefix):
+            left_out = folder.left_out(tables)
+            for path, digest, facts, times, whole, *others in tables.photos(folder.prefix, self._models):
+                if not (left_out and left_out(path)):
+                    if times:
+                        self.times[len(self.names)] = np.frombuffer(times, "<f4")
+                    self.names.append(path)
+                    self._facts.append(facts)
+                    vectors += whole
+                    digests += digest
+                    numbers += others
         table = np.array(numbers, np.int64).reshape(-1, 4)
         self.ids, self.sizes, recipes = table[:, 0], table[:, 1:3], table[:, 3]
         self.has_regions, self.is_current = recipes > 0, recipes >= RECIPE
@@ -138,10 +141,18 @@ class Snapshot:
             stored = tables.regions(with_regions, self._models)
         if len(stored) < len(set(with_regions)):
             raise StoreError(f"{self._store.path}: the index was pruned during this search; search again")
-        records = []
-        for file, photo in zip(files.tolist(), self.ids[files].tolist(), strict=True):
-            regions, recipe = stored.get(photo, (None, None))
-            times = self.times[file].tobytes() if file in self.times else None
-            vectors = self.whole.codes[self.starts[file] : self.starts[file] + self.counts[file]].tobytes()
-            records.append(Record(times=times, vectors=vectors, regions=regions, recipe=recipe))
-        return records
+        with_evidence = (
+            (file, *stored.get(photo, (None, None)))
+            for file, photo in zip(files.tolist(), self.ids[files].tolist(), strict=True)
+        )
+        return [self._record(*each) for each in with_evidence]
+
+    def facts(self, file: int) -> dict[str, Any]:
+        return self._record(file).known_facts()
+
+    def _record(self, file: int, regions: bytes | None = None, recipe: int | None = None) -> Record:
+        times = self.times[file].tobytes() if file in self.times else None
+        vectors = self.whole.codes[self.starts[file] : self.starts[file] + self.counts[file]].tobytes()
+        return Record(
+            b"", 0, 0, None, None, *self.size(file), times, vectors, regions, recipe, self._facts[file]
+        )

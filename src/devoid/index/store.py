@@ -35,6 +35,7 @@ MIGRATIONS = (
     """
     ALTER TABLE regions ADD COLUMN recipe INTEGER NOT NULL DEFAULT 1;
     ALTER TABLE regions ADD COLUMN serial INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE files ADD COLUMN facts TEXT;
     CREATE INDEX recipes ON regions (photo, detector, recipe, serial);
     UPDATE folders SET settled = NULL
     """,

@@ -29,6 +29,7 @@ class FileRow(NamedTuple):
     digest: bytes | None
     problem: str | None
     gone: bool
+    facts: str | None
     is_current: bool  # its content has all the evidence that was asked about
 
 
@@ -92,7 +93,8 @@ class Tables:
         return self.db.execute(query, _under(folder)).fetchone() is not None
 
     def files(self, folder: bytes, ids: ModelIds) -> Iterator[FileRow]:
-        query = f"""SELECT path, size, mtime, files.digest, problem, gone, id IS NOT NULL AND {_IS_CURRENT}
+        query = f"""SELECT path, size, mtime, files.digest, problem, gone, facts,
+                        id IS NOT NULL AND {_IS_CURRENT}
                     FROM files LEFT JOIN photos ON photos.digest = files.digest AND model = :model
                     WHERE {_UNDER}"""
         return map(FileRow._make, self.db.execute(query, _under(folder) | ids._asdict()))
@@ -103,8 +105,8 @@ class Tables:
         return self.db.execute(query, _under(folder)).fetchall()
 
     def photos(self, folder: bytes, ids: ModelIds) -> Iterator[tuple]:
-        """In path order: path, digest, times, vectors, id, width, height, and the regions' recipe or 0."""
-        query = f"""SELECT path, files.digest, times, vectors, id, width, height, ifnull((
+        """In path order: path, digest, facts, times, vectors, id, width, height, and the recipe or 0."""
+        query = f"""SELECT path, files.digest, facts, times, vectors, id, width, height, ifnull((
                         SELECT recipe FROM regions INDEXED BY recipes
                         WHERE photo = id AND detector = :detector), 0)
                     FROM files CROSS JOIN photos ON photos.digest = files.digest AND model = :model
@@ -125,7 +127,7 @@ class Tables:
         """Write one file's record, inside `changing`. Evidence gives way only to that of a later recipe."""
         values = vars(record) | ids._asdict()
         self.db.execute(
-            "INSERT OR REPLACE INTO files VALUES (:path, :size, :mtime, :digest, :problem, 0)", values
+            "INSERT OR REPLACE INTO files VALUES (:path, :size, :mtime, :digest, :problem, 0, :facts)", values
         )
         if record.vectors:
             self.db.execute(
@@ -143,6 +145,10 @@ class Tables:
                    WHERE recipe < :recipe""",
                 values,
             )
+
+    def set_facts(self, facts: Iterable[tuple[str, bytes]]) -> None:
+        with self.changing():
+            self.db.executemany("UPDATE files SET facts = ? WHERE path = ?", facts)
 
     def mark_gone(self, marks: Iterable[tuple[bool, bytes]]) -> None:
         with self.changing():

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from devoid.encoding import RECIPE, ModelPair
 from devoid.index.folder import Folder, looks_empty
-from devoid.index.records import RETRY, examine
+from devoid.index.records import RETRY, Record, examine, stored_facts
 from devoid.index.store import Store
 from devoid.index.tables import FileRow, ModelIds, Tables
 from devoid.media import DRAWN
 from devoid.media.scanning import Scan
 from devoid.system import Progress, in_parallel
+
+_FACTS_AT_ONCE = 500
 
 
 @dataclass
@@ -28,6 +30,13 @@ class Report:
     skipped: dict[Path, str] = field(default_factory=dict)
     other: Counter[str] = field(default_factory=Counter)  # files of other kinds, by suffix
     away: bool = False  # the folder is unreachable or empty, and the index was left as it was
+
+    def __add__(self, other: "Report") -> "Report":
+        counts = {
+            name: getattr(self, name) + getattr(other, name)
+            for name in ("added", "reused", "unchanged", "removed", "other")
+        }
+        return Report(**counts, skipped=self.skipped | other.skipped, away=self.away or other.away)
 
 
 def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress: Progress | None) -> Report:
@@ -43,7 +52,9 @@ def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress
         ids = tables.add_models(models, fast) if found.files else ModelIds()
 
         # Comparing file by file costs as much as the scan, so an unchanged folder is known by a hash.
-        state = hashlib.sha256(marshal.dumps((found.files, found.problems, tuple(ids), RECIPE), 2)).digest()
+        state = hashlib.sha256(
+            marshal.dumps((found.files, found.problems, found.other[".json"], tuple(ids), RECIPE), 2)
+        ).digest()
         if (settled := tables.settled(folder.prefix))[:32] == state:
             return replace(report, unchanged=int(settled[32:]))
 
@@ -55,13 +66,18 @@ def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress
             with store.open() as own:
                 return own.has_content(digest, ids)
 
+        def read(path: Path) -> Record:
+            record = examine(path, models, fast, known)
+            return record if record.problem else replace(record, facts=stored_facts(path))
+
+        _add_facts(tables, folder, found, ids)
         complete = True
         if names:
             models.prepare(regions=not fast)
             progress = progress or (lambda done, total: None)
             progress(0, len(names))
             paths = (folder.path / os.fsdecode(name) for name in names)
-            for done, record in enumerate(in_parallel(lambda p: examine(p, models, fast, known), paths), 1):
+            for done, record in enumerate(in_parallel(read, paths), 1):
                 with tables.changing():
                     tables.save(record, ids)
                 complete &= record.size != RETRY
@@ -75,6 +91,25 @@ def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress
                 folder.prefix, state + b"%d" % (report.unchanged + report.added + report.reused)
             )
     return report
+
+
+def _add_facts(tables: Tables, folder: Folder, found: Scan, ids: ModelIds) -> None:
+    """Read the facts of files that have none stored, and of those whose sidecar may have come since."""
+
+    def is_due(row: FileRow) -> bool:
+        is_there = row.problem is None and found.files.get(row.path[len(folder.prefix) :]) == (
+            row.size,
+            row.mtime,
+        )
+        return is_there and (row.facts is None or (found.other[".json"] > 0 and '"taken"' not in row.facts))
+
+    due = [row for row in tables.files(folder.prefix, ids) if is_due(row)]
+    for rows in (due[start : start + _FACTS_AT_ONCE] for start in range(0, len(due), _FACTS_AT_ONCE)):
+        read = in_parallel(lambda row: stored_facts(os.fsdecode(row.path)), rows)
+        if changed := [
+            (facts, row.path) for facts, row in zip(read, rows, strict=True) if facts != row.facts
+        ]:
+            tables.set_facts(changed)
 
 
 def waiting(store: Store, folder: Folder, models: ModelPair) -> int:

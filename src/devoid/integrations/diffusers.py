@@ -8,7 +8,7 @@ import numpy as np
 from devoid.integrations.encoder import check_strength
 from devoid.models import unit
 from devoid.query import Query, as_query
-from devoid.query.parser import analyse
+from devoid.query.english import analyse, read
 from devoid.query.tokens import join
 from devoid.scoring import Calibration
 from devoid.scoring.correction import project_out
@@ -18,7 +18,7 @@ from devoid.scoring.prompts import ANCHORS
 def split_prompt(pipeline: Any, prompt: str | Query, negative_prompt: str = "") -> dict[str, Any]:
     """`prompt` without its negations, and a `negative_prompt` of what they exclude, before your own."""
     tokenizers = [tokenizer for tokenizer, _ in _towers(pipeline)]
-    query = as_query(prompt)
+    query = _read(prompt)
     unwanted = ", ".join(query.unwanted)
     for tokenizer in tokenizers:
         if (count := len(tokenizer(unwanted, verbose=False).input_ids)) > tokenizer.model_max_length:
@@ -38,7 +38,7 @@ def corrected_embeddings(pipeline: Any, prompt: str | Query, strength: float | N
     widths = [encoder.config.hidden_size for _, encoder in _towers(pipeline)]
     strength = Calibration().search_strength if strength is None else strength
     check_strength(strength)
-    query = as_query(prompt)
+    query = _read(prompt)
     unwanted = query.unwanted if strength else ()
 
     def encode(texts: list[str]) -> dict[str, Any]:
@@ -60,6 +60,13 @@ def corrected_embeddings(pipeline: Any, prompt: str | Query, strength: float | N
             result = np.hstack([_corrected(space, len(unwanted), strength) for space in spaces])
             arguments[name] = torch.from_numpy(result).reshape(arguments[name].shape).to(arguments[name])
     return arguments
+
+
+def _read(prompt: str | Query) -> Query:
+    """Only spoken negations count. A generator draws "an empty street in Paris" from those very words."""
+    if isinstance(prompt, Query):
+        return prompt
+    return read(prompt) if (query := as_query(prompt)).language in ("en", "unknown") else query
 
 
 def _corrected(states: np.ndarray, negated: int, strength: float) -> np.ndarray:

@@ -43,7 +43,7 @@ class Verdict:
 class Source(Protocol):
     """What filtering needs of a `Library`."""
 
-    folder: Folder
+    folders: list[Folder]
     store: Store
     models: ModelPair
 
@@ -60,9 +60,8 @@ def verdicts(
     on_report: Callable[[Report], None] | None,
 ) -> Generator[Verdict, None, None]:
     """Errors come last. Closing the iterator stops the indexing."""
-    folder = library.folder
-    if folder.is_away():
-        raise ValueError(f"{folder.path}: the folder is empty or unreachable; name another")
+    if away := [folder.path for folder in library.folders if folder.is_away()]:
+        raise ValueError(f"{away[0]}: the folder is empty or unreachable; name another")
     judged: set[bytes] = set()
     scorer = cache(lambda regions: library.models.scorer([query], regions))
     with closing(_growing(library, fast, progress)) as steps:
@@ -75,14 +74,15 @@ def verdicts(
                     yield Verdict.of(answer, snapshot.path(file), snapshot.content(file))
     assert report
     with library.store.open() as tables:
-        left_out, unusable = folder.left_out(tables), tables.unusable(folder.prefix)
+        exclusions = list(filter(None, (folder.left_out(tables) for folder in library.folders)))
+        unusable = [row for folder in library.folders for row in tables.unusable(folder.prefix)]
     problems = {Path(os.fsdecode(path)): problem for path, problem, gone in unusable if not gone}
     for path, cause in sorted((problems | report.skipped).items()):
-        if (name := os.fsencode(path)) not in judged and not (left_out and left_out(name)):
+        if (name := os.fsencode(path)) not in judged and not any(left_out(name) for left_out in exclusions):
             judged.add(name)
             yield Verdict(path, "error", problem=cause)
     if not judged:
-        raise ValueError(f"{folder.path}: no photos or videos in this folder; name another")
+        raise ValueError(f"{library.folders[0].path}: no photos or videos in this folder; name another")
     if on_report:
         on_report(report)
 

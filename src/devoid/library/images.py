@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from devoid.encoding import ModelPair
-from devoid.index.records import Record, batches
+from devoid.index.records import Record, batches, stored_facts
 from devoid.media import each_image, read_photo
 from devoid.query import Query, as_query
 from devoid.scoring import Answer
@@ -29,7 +29,8 @@ def judge(
     scorer, side = models.scorer([as_query(text)]), models.side()
 
     def answer(image: Any) -> Answer:
-        record = Record().with_frame(models, read_photo(image, side))  # rounded, as an index would hold it
+        record = Record(facts=stored_facts(image) if scorer.needs_facts else None)
+        record = record.with_frame(models, read_photo(image, side))  # rounded, as an index would hold it
         ((_, evidence),) = batches([record])
         return scorer(evidence, boxes=1)[0].at(0, (record.width, record.height))
 

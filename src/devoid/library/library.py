@@ -16,12 +16,13 @@ import numpy as np
 from devoid.detection import Detections, boxable
 from devoid.encoding import LARGEST_SIDE, ModelPair, OpenPhoto, corrected_embeddings
 from devoid.index import Folder, Report, Snapshot, Store, updating
+from devoid.index.folder import is_behind_link
 from devoid.library import filtering, searching
 from devoid.library.filtering import Verdict
 from devoid.library.searching import Found, Match
 from devoid.media import MediaError, read_photo
 from devoid.models import unit
-from devoid.query import Query, as_query
+from devoid.query import Concept, Query, as_query, leaves
 from devoid.scoring import METHODS, Answer, Scorer
 from devoid.system import Progress
 
@@ -53,53 +54,74 @@ class IndexedFile(NamedTuple):
     height: int
     time: float | None  # of a clip's first indexed frame
     has_regions: bool
+    taken: str | None
+    place: str | None
+
+
+def _when_and_where(snapshot: Snapshot, file: int) -> tuple[str | None, str | None]:
+    facts = snapshot.facts(file)
+    places = facts.get("places", [])
+    return facts.get("taken"), ", ".join(dict.fromkeys(places[:1] + places[-1:])) or None
+
+
+def _match(snapshot: Snapshot, file: int, answer: Answer) -> Match:
+    taken, place = _when_and_where(snapshot, file)
+    return Match(**vars(answer), path=snapshot.path(file), taken=taken, place=place)
 
 
 class Library:
-    """A folder of photos and videos with its index. Only `update` and `filter` index anything.
+    """A folder of photos and videos, or several, with the index. Only `update` and `filter` index anything.
 
     `exclude` holds globs of files to leave out. The index remembers them until others are given.
     """
 
     def __init__(
         self,
-        folder: str | os.PathLike,
+        folder: str | os.PathLike | Sequence[str | os.PathLike],
         model: str | Path | None = None,
         detector: str | Path | None = None,
         exclude: Sequence[str] | None = None,
     ) -> None:
-        self.__setstate__((Folder(folder), Store(), ModelPair(model, detector)))
+        typed = [folder] if isinstance(folder, str | bytes | os.PathLike) else list(folder)
+        if not typed:
+            raise ValueError("a library needs a folder; name at least one")
+        self.__setstate__((Folder.each(typed), Store(), ModelPair(model, detector)))
         with self.store.open() as tables:
-            if not self.path.is_dir() and not tables.has_files(self.folder.prefix):
-                cause = "this is a file; name its folder" if self.path.exists() else "no such folder"
-                raise FileNotFoundError(f"{os.fsdecode(folder)}: {cause}")
-            if exclude is not None:
-                self.folder.set_exclude(tables, [exclude] if isinstance(exclude, str) else exclude)
+            for name, each in zip(typed, map(Folder, typed), strict=True):
+                if not each.path.is_dir() and not tables.has_files(each.prefix):
+                    cause = "this is a file; name its folder" if each.path.exists() else "no such folder"
+                    raise FileNotFoundError(f"{os.fsdecode(name)}: {cause}")
+            for each in self.folders if exclude is not None else ():
+                each.set_exclude(tables, [exclude] if isinstance(exclude, str) else exclude or ())
 
-    def __getstate__(self) -> tuple[Folder, Store, ModelPair]:
-        return self.folder, self.store, self.models
+    def __getstate__(self) -> tuple[list[Folder], Store, ModelPair]:
+        return self.folders, self.store, self.models
 
-    def __setstate__(self, state: tuple[Folder, Store, ModelPair]) -> None:
-        self.folder, self.store, self.models = state
-        self.path = self.folder.path
+    def __setstate__(self, state: tuple[list[Folder], Store, ModelPair]) -> None:
+        self.folders, self.store, self.models = state
+        self.roots = [folder.path for folder in self.folders]
+        self.path = self.roots[0]
         self._snapshot: Snapshot | None = None
         self._loading = threading.Lock()
         self._looks: OrderedDict[tuple, Answer] = OrderedDict()
 
     def update(self, fast: bool = False, progress: Progress | None = None) -> Report:
         """Embed what is new or changed. `fast` leaves out the regions; `progress` gets (done, total)."""
-        return updating.update(self.store, self.folder, self.models, fast, progress)
+        reports = (
+            updating.update(self.store, folder, self.models, fast, progress) for folder in self.folders
+        )
+        return sum(reports, Report())
 
     def prune(self, force: bool = False) -> int:
         """Forget deleted and excluded files, and return their number."""
-        return updating.prune(self.store, self.folder, force)
+        return sum(updating.prune(self.store, folder, force) for folder in self.folders)
 
     def snapshot(self) -> Snapshot:
         """The stored evidence as it is now."""
         with self._loading, self.store.open() as tables:
             if self._snapshot is None or self._snapshot.change_count != tables.change_count():
                 self._snapshot = None  # frees its memory first
-                self._snapshot = Snapshot(self.store, tables, self.folder, self.models)
+                self._snapshot = Snapshot(self.store, tables, self.folders, self.models)
             return self._snapshot
 
     def __len__(self) -> int:
@@ -120,7 +142,12 @@ class Library:
             time = float(snapshot.times[file][0]) if file in snapshot.times else None
             has_regions = bool(snapshot.has_regions[file])
             yield IndexedFile(
-                snapshot.path(file), snapshot.content(file), *snapshot.size(file), time, has_regions
+                snapshot.path(file),
+                snapshot.content(file),
+                *snapshot.size(file),
+                time,
+                has_regions,
+                *_when_and_where(snapshot, file),
             )
 
     @property
@@ -129,14 +156,36 @@ class Library:
         snapshot = self.snapshot()
         return bool(len(snapshot)) and self.models.calibration(bool(snapshot.has_regions.any())).fitted
 
+    def resolve(self, file: Path) -> Path:
+        """A file inside the library, however its path is spelt, as the index spells it."""
+        resolved = (folder.resolve(file) for folder in self.folders)
+        return next((path for path in resolved if any(map(path.is_relative_to, self.roots))), Path(file))
+
+    def read(self, text: str | Query) -> Query:
+        """The query with what its foreign or mistyped nouns are taken for."""
+        return self.models.translated(as_query(text))
+
+    def lacking(self, text: str | Query) -> dict[str, int]:
+        """For each fact that a query wants, such as "date", how many files lack it and cannot match."""
+        facts = [
+            leaf.fact
+            for leaf, wanted in leaves(as_query(text).tree)
+            if wanted and isinstance(leaf, Concept) and leaf.fact
+        ]
+        snapshot = self.snapshot()
+        known = [snapshot.facts(file) for file in range(len(snapshot))] if facts else []
+        counts = {fact.kind: sum(fact.holds(each) is None for each in known) for fact in facts}
+        return {kind: count for kind, count in counts.items() if count}
+
     def waiting(self) -> int:
         """How many of the folder's files an update would add or replace."""
-        return updating.waiting(self.store, self.folder, self.models)
+        return sum(updating.waiting(self.store, folder, self.models) for folder in self.folders)
 
     def status(self) -> Status:
         snapshot = self.snapshot()
         with self.store.open() as tables:
-            unusable, exclude = tables.unusable(self.folder.prefix), self.folder.exclude(tables)
+            unusable = [row for folder in self.folders for row in tables.unusable(folder.prefix)]
+            exclude = [glob for folder in self.folders for glob in folder.exclude(tables)]
         with_regions = int(snapshot.has_regions.sum())
         return Status(
             indexed=len(snapshot),
@@ -147,7 +196,7 @@ class Library:
             gone=sum(gone for *_, gone in unusable),
             exclude=exclude,
             calibrated=self.calibrated,
-            away=self.folder.is_away(),
+            away=any(folder.is_away() for folder in self.folders),
             index=self.store.path,
             model=self.models.photos.name if len(snapshot) else None,
             detector=self.models.regions.name if with_regions else None,
@@ -196,6 +245,16 @@ class Library:
             raise ValueError(f"top is {top}; ask for at least one result")
         query = None if like is not None and isinstance(text, str) and not text.strip() else as_query(text)
         snapshot = self._indexed(method)
+        if (
+            query
+            and method != "logic"
+            and any(
+                leaf.kind == "fact" and not leaf.span.end - leaf.span.start for leaf, _ in leaves(query.tree)
+            )
+        ):
+            raise ValueError(
+                f"method {method} knows no dates or places; use logic with since, until and place"
+            )
         example = (
             None
             if like is None
@@ -264,7 +323,7 @@ class Library:
         found: Iterable[Found] = [(file, answers[file]) for file in files.tolist()]
         if refine:
             found = map(self._closer_look(snapshot, scorer, 1.0), found)
-        return [Match(**vars(answer), path=snapshot.path(file)) for file, answer in found]
+        return [_match(snapshot, file, answer) for file, answer in found]
 
     def filter(
         self,
@@ -313,7 +372,13 @@ class Library:
 
         def look(found: Found) -> Found:
             file = found[0]
-            key = snapshot.content(file), repr(scorer.claims), id(scorer.calibration.networks), boxes
+            key = (
+                snapshot.names[file],
+                snapshot.content(file),
+                repr(scorer.claims),
+                id(scorer.calibration.networks),
+                boxes,
+            )
             if example is None and (known := self._looks.get(key)):
                 return file, known
             try:
@@ -322,7 +387,9 @@ class Library:
                 photo = None
             if photo is None:
                 return found
-            evidence = OpenPhoto(self.models, photo).evidence(scorer)
+            evidence = replace(
+                OpenPhoto(self.models, photo).evidence(scorer), facts=lambda: [snapshot.facts(file)]
+            )
             (answers,) = scorer(evidence, boxes)
             if example is not None:
                 return file, answers.like(evidence.whole @ example).at(0)
@@ -335,12 +402,13 @@ class Library:
 
     def _present(self, snapshot: Snapshot, found: Iterable[Found]) -> Iterator[Match]:
         """Leave out files deleted since the last update, and mark those whose drive is away."""
-        away = self.folder.is_away()
+        away = [folder.path for folder in self.folders if folder.is_away()]
         for file, answer in found:
-            match = Match(**vars(answer), path=snapshot.path(file))
+            match = _match(snapshot, file, answer)
             try:
                 match.path.stat()
                 yield match
             except OSError as error:
-                if away or not isinstance(error, FileNotFoundError) or self.folder.is_behind_link(match.path):
+                is_deleted = isinstance(error, FileNotFoundError) and not is_behind_link(match.path)
+                if not is_deleted or any(map(match.path.is_relative_to, away)):
                     yield replace(match, away=True)

@@ -22,6 +22,8 @@ class Match(Answer):
 
     path: Path = field(kw_only=True)
     away: bool = False  # the file cannot be reached now
+    taken: str | None = None  # in ISO format, as the camera's clock showed it
+    place: str | None = None  # town and country
 
 
 def by_logic(

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,11 +22,11 @@ _STAMP = re.compile(r"v2-(?P<content>\w*)-\w+")
 def write_verdicts(
     verdicts: Iterable[Verdict],
     query: Query,
-    folder: Path,
+    folders: Sequence[Path],
     out: Path | None = None,
     format: str | None = None,
 ) -> Counter[str]:
-    """Write a row for each verdict on `folder`, to a file or to standard output, and count the verdicts.
+    """Write a row for each verdict on `folders`, to a file or to standard output, and count the verdicts.
 
     A file is replaced only when every row is ready. Its rows for other folders stay.
     """
@@ -39,20 +39,21 @@ def write_verdicts(
             counts[row["verdict"]] += 1
             yield row
 
-    rows = counted(_merged((_row(verdict, query) for verdict in verdicts), earlier, folder))
+    rows = counted(_merged((_row(verdict, query) for verdict in verdicts), earlier, folders))
     if not out:
         write_rows(rows, sys.stdout.buffer, format, _with_reasons)
         return counts
     with replacing(out) as file:
         write_rows(rows, file, format, _with_reasons)
         # Version 1 did not record the model's own verdict, so a correction cannot be told from it.
-        if any(
-            str(row["stamp"]).startswith("v1-") and Path(row["path"]).is_relative_to(folder)
-            for row in earlier
-        ):
+        if any(str(row["stamp"]).startswith("v1-") and _lies_in(row, folders) for row in earlier):
             copies = (out.with_stem(f"{out.stem}.v1{f'-{n}' if n else ''}") for n in range(sys.maxsize))
             shutil.copyfile(out, next(copy for copy in copies if not os.path.lexists(copy)))
     return counts
+
+
+def _lies_in(row: Row, folders: Sequence[Path]) -> bool:
+    return any(map(Path(row["path"]).is_relative_to, folders))
 
 
 def _with_reasons(first: Row) -> list[str]:
@@ -80,7 +81,7 @@ def _earlier_rows(out: Path, format: str, query: Query) -> list[Row]:
     )
 
 
-def _merged(rows: Iterable[Row], earlier: list[Row], folder: Path) -> Iterator[Row]:
+def _merged(rows: Iterable[Row], earlier: list[Row], folders: Sequence[Path]) -> Iterator[Row]:
     """A corrected row stands until its photo's content changes, even if the photo is left out or deleted."""
 
     def content(row: Row) -> str | None:
@@ -94,7 +95,5 @@ def _merged(rows: Iterable[Row], earlier: list[Row], folder: Path) -> Iterator[R
         own = corrected.pop(row["path"], None)
         stands = own is not None and content(row) in (content(own), "")
         yield row | {"verdict": own["verdict"], "stamp": own["stamp"]} if own and stands else row
-    elsewhere = (
-        row for row in earlier if not Path(row["path"]).is_relative_to(folder) and not is_corrected(row)
-    )
+    elsewhere = (row for row in earlier if not _lies_in(row, folders) and not is_corrected(row))
     yield from chain(corrected.values(), elsewhere)

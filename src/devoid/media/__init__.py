@@ -1,6 +1,7 @@
 """A file to upright RGB pixels or video frames, and drawing on them."""
 
 from devoid.media.drawing import contact_sheet, draw_boxes, draw_letters
+from devoid.media.facts import read_facts
 from devoid.media.files import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES, MediaError, is_video
 from devoid.media.photo import DRAWN, Photo
 from devoid.media.reading import each_image, read_photo
@@ -22,6 +23,7 @@ __all__ = [
     "each_image",
     "is_video",
     "jpeg_bytes",
+    "read_facts",
     "read_frame",
     "read_frames",
     "read_photo",

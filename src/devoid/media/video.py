@@ -58,6 +58,12 @@ def read_frame(path: str | os.PathLike, time: float, side: int | None = None) ->
     return _frames_at(path, [time], side)[0].photo
 
 
+def read_tags(path: str | os.PathLike) -> dict[str, str]:
+    """The container's own tags, and those of its video stream."""
+    with _video(path) as video:
+        return {**video.metadata, **video.container.metadata}
+
+
 @contextmanager
 def _video(path: str | os.PathLike) -> Iterator[Any]:
     import av

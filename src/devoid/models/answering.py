@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -11,7 +10,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from devoid.media import Photo
-from devoid.models.checkpoint import ModelError
 
 ANSWER_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 YES_OR_NO = " Answer yes or no."
@@ -37,21 +35,6 @@ class Answerer(Protocol):
 
     def write(self, photo: Photo, prompt: str, schema: Schema, limit: int = 600) -> Any:
         """A JSON reply of at most `limit` tokens that fits the schema. Raises `UnusableReply`."""
-
-
-def open_answerer(
-    model: str | os.PathLike | None = None, url: str | None = None, key_env: str | None = None
-) -> Answerer:
-    """A local transformers model or, with `url`, a model on an OpenAI-compatible server."""
-    if url is not None:
-        from devoid.models.endpoint import Endpoint
-
-        return Endpoint(url, str(model) if model else None, key_env)
-    if key_env:
-        raise ModelError("a key is only for an endpoint; name its URL too")
-    from devoid.models.local_answerer import LocalAnswerer
-
-    return LocalAnswerer(model)
 
 
 def record(**fields: Schema) -> Schema:

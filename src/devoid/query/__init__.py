@@ -1,11 +1,13 @@
 """English text to logic over affirmative concepts, by rule."""
 
-from .parser import MAX_LENGTH, MAX_NESTING, as_query, cues, parse
+from .english import MAX_NESTING, cues
+from .facts import Fact
+from .parser import MAX_LENGTH, as_query, parse
 from .phrases import indefinite
 from .polarity import flip, flip_part
-from .reading import Mark, Query, QueryError, Role, children, leaves
+from .reading import Mark, Query, QueryError, Role, children, leaves, rewritten
 from .signals import Cue
-from .tree import And, Concept, Condition, Node, Not, Or, Span, Subject
+from .tree import And, Concept, Condition, Count, Node, Not, Or, Span, Subject
 
 __all__ = [
     "MAX_LENGTH",
@@ -13,7 +15,9 @@ __all__ = [
     "And",
     "Concept",
     "Condition",
+    "Count",
     "Cue",
+    "Fact",
     "Mark",
     "Node",
     "Not",
@@ -31,4 +35,5 @@ __all__ = [
     "indefinite",
     "leaves",
     "parse",
+    "rewritten",
 ]

@@ -69,6 +69,11 @@ def _intro_end(tokens: Tokens, i: int, framed: bool) -> int:
     if word in lex.PICTURES and tokens.tag(i - 1) == "noun" and word.endswith("s"):  # "beach photos"
         first = tokens.skip(i - 1, "noun", "adj", "det", step=-1)
         leads = tokens.frame(first) == "intro" or tokens.frame(first + 1) == "intro" or first < 0
+        leads |= (
+            tokens.tag(first) in _CUES
+            and tokens.tag(i + 1) in BREAKS
+            and tokens.word(i - 1) not in lex.KINDS_OF_PICTURE
+        )
         return i + 1 if leads and tokens.tag(i + 1) != "noun" and tokens.word(i + 1) != "of" else i
     if not _opens_clause(tokens, i):
         return i

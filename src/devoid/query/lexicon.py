@@ -68,10 +68,73 @@ FORBIDDEN = _set("""parking smoking entry exit trespassing swimming diving fishi
 SAYING = _set("""says say saying said reads reading read stating states proclaiming labeled labelled titled
     captioned words text""")
 
+# Slips and shorthand
+
+# A word one slip away from one of these is read as it, unless it is a real word.
+LONG_CUES = _set("without except excluding exclude nobody nothing neither missing lacking")
+MISSPELT = _pairs("""withought:without witought:without whitout:without wihout:without wthot:without
+    wo:without wout:without nto:not nott:not noo:no nno:no""")
+SHORTHAND = _pairs("pls:please plz:please thanks:please thx:please ppl:people peeps:people")
+
+# Counts
+
+CARDINALS = tuple("one two three four five six seven eight nine ten eleven twelve".split())  # noqa: SIM905
+# After a number, these make it no count of things: "one way", "two years old", "one of them".
+NOT_COUNTED = _set("""way piece story storey year years month months day days hour hours minutes inch inches
+    foot metres meters miles litre liter degrees percent dollars pm am o of another is that who with in on
+    and or""")
+NOT_COUNTING = _set("no not number no. route gate platform size the this that which each every")
+PAIRED = _set("scissors binoculars headphones skis socks earrings tongs pliers chopsticks sneakers sandals")
+
+# What "empty" denies of a thing. Of anything else it denies people.
+
+ROADS = _set("""street road highway motorway freeway lane alley avenue bridge intersection lot garage driveway
+    tunnel park""")
+SEATS = _set("chair seat bench sofa couch bed stool swing hammock armchair wheelchair saddle throne stroller")
+FILLINGS = {
+    "liquid": _set("glass cup mug bottle jug pitcher bathtub bath"),
+    "food": _set("plate bowl dish pan pot tray fridge refrigerator lunchbox"),
+    "flowers": _set("vase"),
+    "things": _set("""shelf bookshelf bookcase box basket bag jar bucket drawer cupboard cabinet closet
+        wardrobe cart trolley crate suitcase bin can container table desk counter rack"""),
+    "clouds": _set("sky"),
+}
+
+# Facts of the file
+
+_MONTHS = "january february march april may june july august september october november december"
+MONTHS = tuple(_MONTHS.split())
+CAMERAS = _set("""iphone ipad pixel galaxy samsung canon nikon sony fuji fujifilm olympus pentax panasonic
+    leica kodak ricoh sanyo casio hasselblad gopro dji huawei xiaomi oneplus motorola nokia""")
+CAMERA_LINES = _set("pro max mini plus ultra eos powershot coolpix lumix mark")
+# Other names of places, with the gazetteer's.
+PLACE_NAMES = _pairs("""usa:united_states us:united_states america:united_states uk:united_kingdom
+    britain:united_kingdom great_britain:united_kingdom holland:netherlands new_york_city:new_york
+    nyc:new_york uae:united_arab_emirates""")
+WITH_THE = _set(
+    "usa us uk uae netherlands philippines bahamas maldives seychelles united_states united_kingdom"
+)
+AFTER_A_PLACE = _set("""in on at from with without and or but not no except during before after since until
+    between last this that taken only near by is are please""")
+
+# Other languages
+
+# A text with one of these is English.
+ONLY_ENGLISH = _set("""the with without and that who which are not but nobody wearing holding from this
+    there his her their its except""")
+# Words of the other languages' tables that say nothing, since they are common in English.
+ENGLISH_FUNCTION_WORDS = _set("a an as no in on of is am i o u do")
+# Cues and words for people in other languages that English has too.
+ENGLISH_TOO = _set("sin pas personas")
+FOREIGN_WITHOUT = _set("sin sem sans senza ohne zonder bez без")
+FOREIGN_OR = _set("o ou oder of lub albo или veya または 또는 或 或者")
+
 # Frame words
 
 PICTURES = _set("""image images photo photos picture pictures photograph photographs pic pics shot shots
     snapshot snapshots scene scenes frame video videos clip clips footage content""")
+# Before a word for pictures, these name a thing that a photo can show: "no framed photos".
+KINDS_OF_PICTURE = _set("family wall picture photo window bed door paper hair")
 SURROUNDINGS = _set("sight view vicinity surroundings evidence")
 # Frame words only after a negation: "no cars in the background".
 WHEREABOUTS = _set("""background foreground distance area environment setting space proximity site around

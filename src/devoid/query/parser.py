@@ -1,154 +1,78 @@
-"""Text to `Query`: tokens, tags, frame words, scopes, and then the two readings."""
+"""Text to `Query`, through the front end of the text's language."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 
-from .affirmative import Part, parts, remainder
-from .frames import mark_frames
-from .phrases import Predicate, concept, having
-from .reading import Mark, Query, QueryError, Role, leaves
-from .scopes import Negation, Scopes
-from .signals import Cue
-from .subjects import Noun, all_of, any_of, hosts, instance, negated, nouns
-from .tagging import tag
-from .tokens import Token, Tokens, join, tokenize
-from .tree import And, Concept, Node, Not, Span, Subject
+from . import english, foreign
+from .counts import find_counts, with_counts
+from .fact_phrases import find_facts, of_options
+from .implied import find_implied, with_implied
+from .phrases import concept, having
+from .reading import Query, QueryError
+from .subjects import all_of, operands
+from .tree import Node, Not, Span
 
 MAX_LENGTH = 2000  # characters, exclusions included
-MAX_NESTING = 8  # cues that negate each other
 
 
-def analyse(text: str) -> tuple[Tokens, list[Negation]]:
-    tokens = tokenize(text)
-    tag(tokens)
-    mark_frames(tokens)
-    return tokens, Scopes(tokens).found
+def parse(
+    text: str,
+    exclude: Sequence[str] = (),
+    *,
+    since: str | None = None,
+    until: str | None = None,
+    place: str | None = None,
+) -> Query:
+    """Read a description. Each of `exclude`, in any language, is unwanted as typed.
 
-
-def cues(text: str) -> tuple[Cue, ...]:
-    """Each negation cue in text order. Words that only look negative are left out."""
-    found = [n for negation in analyse(text)[1] for n in (negation, negation.inner) if n]
-    return tuple(sorted(cue for negation in found for cue in negation.cues))
-
-
-def parse(text: str, exclude: Sequence[str] = ()) -> Query:
-    """Read an English description. Each of `exclude`, in any language, is unwanted as typed."""
+    `since` and `until` are a year, a month or a day, such as "2019-06", and both are included.
+    """
     exclude = [exclude] if isinstance(exclude, str) else exclude
-    if (length := len(text) + sum(map(len, exclude))) > MAX_LENGTH:
+    if (length := len(text) + sum(map(len, exclude)) + len(place or "")) > MAX_LENGTH:
         raise QueryError(f"The query has {length:,} characters and the limit is {MAX_LENGTH:,}. Shorten it.")
     end = Span(len(text), len(text))
     excluded = [concept(" ".join(words.split()), end) for words in exclude if words.strip()]
-    if not text.strip() and not excluded:
+    added: list[Node] = [*(Not(leaf, end, end) for leaf in excluded), *of_options(since, until, place, end)]
+    if not text.strip() and not added:
         raise QueryError('The query is empty. Describe what to find, such as "a street with no cars".')
-    tokens, negations = analyse(text)
-    if any(len(n.cues) + len(n.inner.cues if n.inner else ()) > MAX_NESTING for n in negations):
-        raise QueryError(f"The query nests more than {MAX_NESTING} negations. Say it more directly.")
-
-    kept = remainder(tokens, negations)
-    if not kept and not negations and text.strip():  # junk, or nothing but frame words
-        start = len(text) - len(text.lstrip())
-        kept = Tokens([Token(" ".join(text.lower().split()), start, len(text.rstrip()), "noun")])
-    found = nouns(kept)
-    hosted = hosts(tokens, kept, found, negations)
-    inventory = any(
-        t.frame == "presence" or (t.frame == "intro" and t.tag in ("verb", "have")) for t in tokens
-    )
-    affirmative, wanted = _affirmative(tokens, kept, negations), parts(kept, inventory)
-    untouched = affirmative.lower() == " ".join(text.lower().rstrip(".!? \n").split())
-    if untouched and len(wanted) == 1 and wanted[0].concept.kind == "caption":
-        wanted = [wanted[0]._replace(concept=replace(wanted[0].concept, wording=text.strip()))]
-    nodes = _photo_reading(wanted, negations, hosted)
-    tree = all_of(nodes + [Not(leaf, end, end) for leaf in excluded])
-
-    subject = instance(kept, found, negations, hosted)
-    if subject and excluded:
-        said = subject.conditions.operands if isinstance(subject.conditions, And) else (subject.conditions,)
+    query = foreign.read(text) or _read_english(text)
+    if subject := query.instance:
         lacks = [Not(having(leaf.text, end).of(subject.noun), end, end) for leaf in excluded]
-        subject = replace(subject, conditions=all_of([*said, *lacks]))
-    return Query(text, tree, affirmative, subject, _marks(text, tokens, tree, negations))
+        subject = replace(subject, conditions=all_of([*operands(subject.conditions), *lacks]))
+    return replace(query, tree=all_of([*operands(query.tree), *added]), instance=subject)
 
 
 def as_query(text: str | Query) -> Query:
     return text if isinstance(text, Query) else parse(text)
 
 
-def _photo_reading(wanted: list[Part], negations: list[Negation], hosted: list[Noun | None]) -> list[Node]:
-    by_host: dict[Noun | None, list[Negation]] = {}
-    for negation, host in zip(negations, hosted, strict=True):
-        by_host.setdefault(host, []).append(negation)
-    free = by_host.pop(None, [])
-    waiting = sorted(filter(None, by_host), key=lambda noun: noun.span, reverse=True)
-
-    def subject(noun: str, whole: Concept, said: list[Negation]) -> Subject:
-        conditions = all_of([negated(negation, lambda p: p.of(noun)) for negation in said])
-        return Subject(noun, whole, conditions, any(negation.bound for negation in said))
-
-    nodes: list[Node] = []
-    for _, group in groupby(wanted, key=lambda part: part.group):
-        options: list[Node] = []
-        others: list[Node] = []
-        for part in group:
-            inside = []
-            while waiting and waiting[-1].span.start < part.concept.span.end:
-                inside.append(waiting.pop())
-            if not inside:
-                options.append(part.concept)
-                continue
-            said = by_host[inside[0]]
-            if not said[0].attributive and not any(isinstance(option, Subject) for option in options):
-                # "Men or women without hats" says it of both.
-                options = [subject(o.text, o, said) for o in options if isinstance(o, Concept)]
-            options.append(subject(inside[0].name, part.concept, said))
-            others += [
-                subject(noun.name, concept(noun.name, noun.span), by_host[noun]) for noun in inside[1:]
-            ]
-        nodes += [any_of(options), *others]
-    free += [negation for noun in waiting for negation in by_host[noun]]
-    return nodes + [negated(negation, Predicate.alone) for negation in free]
+def _read_english(text: str) -> Query:
+    """Words that grammar alone cannot read are blanked out, so that every span keeps its place."""
+    facts = find_facts(text)
+    described = _blanked(text, [fact.span for fact in facts])
+    counts, implied = find_counts(described), find_implied(described)
+    cuts = [*(span for count in counts for span in count.qualifiers), *(each.span for each in implied)]
+    query = english.read(_blanked(described, cuts), may_be_empty=bool(facts))
+    if not (facts or counts or implied):
+        return query
+    if implied and not all(each.applies_to(query) for each in implied):
+        cuts, implied = cuts[: -len(implied)], []
+        query = english.read(_blanked(described, cuts), may_be_empty=bool(facts))
+    query = with_implied(with_counts(query, counts), implied, text)
+    marks = [*query.marks, *(mark for fact in facts for mark in fact.marks)]
+    return replace(
+        query,
+        text=text,
+        tree=all_of([*operands(query.tree), *(fact.node for fact in facts)]),
+        affirmative=english.read(text).affirmative,
+        marks=english.painted(text, sorted(marks, key=lambda mark: mark.span.start - mark.span.end)),
+    )
 
 
-def _affirmative(tokens: Tokens, kept: Tokens, negations: list[Negation]) -> str:
-    """The kept words, and what a double negation affirms: "not without a hat" leaves "with a hat"."""
-    words = [(token.start, token) for token in kept]
-    for negation in negations:
-        if len(negation.cues) % 2 == 0:
-            said = " or ".join(p.wording if negation.attached or kept else p.target for p in negation.denied)
-            said = (
-                f"that is {said}"
-                if negation.denied[0].attributive and not negation.attributive and kept
-                else said
-            )
-            words.append((tokens[negation.start].start, Token(said, -2, -1)))  # it touches no other token
-    return join(token for _, token in sorted(words, key=lambda placed: placed[0]))
-
-
-def _marks(text: str, tokens: Tokens, tree: Node, negations: list[Negation]) -> tuple[Mark, ...]:
-    """Paint each character with the part that it belongs to. Later coats cover earlier ones."""
-    paint: list[Mark | None] = [None] * len(text)
-
-    def coat(span: Span, role: Role | None) -> None:
-        paint[span.start : span.end] = [Mark(span, role) if role else None] * (span.end - span.start)
-
-    found = list(leaves(tree))
-    for leaf, _ in found:
-        coat(leaf.span, "wanted")
-    for negation in negations:
-        coat(tokens.span(negation.start, negation.end), None)
-        for cue in negation.cues + (negation.inner.cues if negation.inner else []):
-            coat(cue.span, "cue")
-    denied = {p.span for negation in negations for n in (negation, negation.inner) if n for p in n.denied}
-    for leaf, wanted in found:
-        if leaf.span in denied:
-            coat(leaf.span, "wanted" if wanted else "unwanted")
-    marks, start = [], 0
-    for mark, run in groupby(paint):
-        piece = text[start : start + len(list(run))]
-        if mark and piece.strip():
-            marks.append(
-                Mark(Span(start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())), mark.role)
-            )
-        start += len(piece)
-    return tuple(marks)
+def _blanked(text: str, spans: Sequence[Span]) -> str:
+    letters = list(text)
+    for start, end in spans:
+        letters[start:end] = " " * (end - start)
+    return "".join(letters)

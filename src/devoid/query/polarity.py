@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from . import lexicon as lex
-from .parser import analyse, parse
+from .english import analyse
+from .parser import parse
 from .phrases import indefinite, noun_end, verb_kind
 from .reading import Query, QueryError, leaves, name
 from .scopes import Negation
@@ -170,7 +171,7 @@ def _clauses(node: Node, wanted: bool, flipped: Span, quoted: bool) -> list[tupl
             words = name(node)
             if wanted != (node.span == flipped):
                 return [(words, True)]
-            style = isinstance(node, Concept) and node.kind == "style"
+            style = isinstance(node, Concept) and node.kind in ("style", "fact")
             literal = words.replace('"', "")
             return [(f'-"{literal}"' if quoted else f"not {words}" if style else f"no {words}", False)]
         case Not():

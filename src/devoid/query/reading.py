@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 from .tree import And, Concept, Condition, Node, Not, Or, Span, Subject
 
@@ -33,6 +33,8 @@ class Query:
     affirmative: str
     instance: Subject | None
     marks: tuple[Mark, ...]
+    language: str = "en"  # a code, or "unknown"
+    slips: tuple[tuple[str, str], ...] = ()  # each mistyped cue, with the cue that it was read as
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -57,6 +59,8 @@ class Query:
         """The query as one text, with what `--not` added spelled out."""
         added = [node.operand for node in self.negations if node.cue.start == node.cue.end]
         spelled = [f"without {each.text}" for each in added if isinstance(each, Concept)]
+        facts = [leaf for leaf, _ in leaves(self.tree) if leaf.kind == "fact"]
+        spelled += [name(fact) for fact in facts if fact.span.start == fact.span.end]
         return " ".join([self.text.strip(), *spelled]).strip()
 
     def describe(self) -> str:
@@ -65,8 +69,31 @@ class Query:
         for words, wanted in _described(self.tree, True):
             sides[wanted].append(" ".join(words.split()))
         labels = {True: "wanted", False: "unwanted"}
-        return "; ".join(
+        parts = [
             f"{labels[side]}: {', '.join(dict.fromkeys(words))}" for side, words in sides.items() if words
+        ]
+        return "; ".join(parts) + "".join(f" ({note})" for note in self.notes)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should know of how the words were taken, such as `gente: people`."""
+        glosses = [(name(leaf), leaf.english) for leaf, _ in leaves(self.tree) if leaf.english]
+        taken_as = ", ".join(f"{typed}: {meant}" for typed, meant in dict.fromkeys([*self.slips, *glosses]))
+        counts = [
+            name(leaf)
+            for leaf, _ in leaves(self.instance or self.tree)
+            if isinstance(leaf, Condition) and leaf.count
+        ]
+        unread = "if this is not English, its negation is not read; give what is unwanted with --not"
+        return tuple(
+            filter(
+                None,
+                [
+                    taken_as,
+                    *(count for count in counts if count not in self.wanted + self.unwanted),
+                    unread * (self.language == "unknown"),
+                ],
+            )
         )
 
 
@@ -85,6 +112,22 @@ def walk(node: Node) -> Iterator[Node]:
     yield node
     for child in children(node):
         yield from walk(child)
+
+
+def rewritten(query: Query, change: Callable[[Node], Node]) -> Query:
+    """The query with each concept and condition of both its readings changed."""
+
+    def anew(node: Node) -> Any:
+        match node:
+            case Not():
+                return replace(node, operand=anew(node.operand))
+            case And() | Or():
+                return replace(node, operands=tuple(map(anew, node.operands)))
+            case Subject():
+                return replace(node, concept=anew(node.concept), conditions=anew(node.conditions))
+        return change(node)
+
+    return replace(query, tree=anew(query.tree), instance=query.instance and anew(query.instance))
 
 
 def name(leaf: Concept | Condition) -> str:
@@ -112,6 +155,9 @@ def _described(node: Node, wanted: bool, bound: bool = False) -> Iterator[tuple[
         case Subject() if not wanted:
             lacks = " or ".join(words for words, _ in _described(node.conditions, True, True))
             yield f"{node.noun} other than {lacks}", False
+        case And() if not wanted and len(node.operands) > 1:
+            together = (words for each in node.operands for words, _ in _described(each, True, bound))
+            yield f"both {' and '.join(together)}", False
         case Or() if wanted:
             options = [list(_described(option, True, bound)) for option in node.operands]
             yield (

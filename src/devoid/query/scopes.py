@@ -42,6 +42,7 @@ class Negation:
     attached: bool = False
     bound: bool = False
     attributive: bool = False  # its noun follows it
+    together: bool = False  # "not both a hat and gloves" allows either
     inner: Negation | None = None  # "no workers without helmets"
     scope: Span = field(init=False)
 

@@ -30,13 +30,17 @@ def all_of(nodes: Sequence[Node]) -> Node:
     return nodes[0] if len(nodes) == 1 else And(tuple(nodes))
 
 
+def operands(node: Node) -> tuple[Node, ...]:
+    return node.operands if isinstance(node, And) else (node,)
+
+
 def any_of(nodes: Sequence[Node]) -> Node:
     return nodes[0] if len(nodes) == 1 else Or(tuple(nodes))
 
 
 def negated(negation: Negation, leaf: Callable[[Predicate], Node]) -> Node:
     """A negation as a node, with one `Not` for each of its cues."""
-    node = any_of([leaf(predicate) for predicate in negation.denied])
+    node = (all_of if negation.together else any_of)([leaf(predicate) for predicate in negation.denied])
     if inner := negation.inner:
         name, span = negation.denied[0].target, negation.denied[0].span
         node = Subject(name, concept(name, span), negated(inner, lambda p: p.of(name)), bound=True)

@@ -202,6 +202,8 @@ def _is_finite(tokens: Tokens, i: int, singular: bool, awaits_verb: bool) -> boo
     if before != "noun":
         return has_object or (plain and before not in ("stop", "without", "except", "verb", "ing"))
     subject = is_person(previous) or previous in lex.PICTURES
+    if previous == "human" and not (plain or has_object):  # "human faces" is a compound
+        return False
     return (
         plain
         or has_object

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .facts import Fact
+
 
 class Span(NamedTuple):
     """Characters `text[start:end]` of the query as typed."""
@@ -13,18 +15,38 @@ class Span(NamedTuple):
     end: int
 
 
+class Count(NamedTuple):
+    """How many there are of `noun`. `most` is None where there is no limit."""
+
+    least: int
+    most: int | None
+    noun: str
+    is_a_limit: bool = False  # the wording insists on the number: "exactly two", but not "two"
+
+    def __str__(self) -> str:
+        if self.most is None:
+            return f"at least {self.least}"
+        if self.least in (0, self.most):
+            return f"{'exactly' if self.least == self.most else 'at most'} {self.most}"
+        return f"{self.least} to {self.most}"
+
+
 @dataclass(frozen=True)
 class Concept:
     """Something that a photo shows, in affirmative words and without a leading article.
 
     A `thing` is a short noun phrase ("dining table", "beach"), a `style` describes the picture
-    itself ("blurry", "black and white"), and a `caption` is anything longer, kept whole.
+    itself ("blurry", "black and white"), a `fact` is about the file ("taken in 2019"), and a `caption` is
+    anything longer, kept whole.
     """
 
     text: str
     span: Span
-    kind: Literal["thing", "style", "caption"] = "thing"
+    kind: Literal["thing", "style", "caption", "fact"] = "thing"
     wording: str = field(default="", compare=False)  # the query as typed, if this caption is all of it
+    count: Count | None = None
+    fact: Fact | None = None
+    english: str = ""  # what a foreign or mistyped name stands for
 
 
 @dataclass(frozen=True)
@@ -46,6 +68,8 @@ class Condition:
     target: str
     phrase: str
     span: Span
+    count: Count | None = None
+    english: str = ""  # what a foreign or mistyped target stands for
 
 
 @dataclass(frozen=True)

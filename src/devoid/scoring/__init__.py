@@ -3,6 +3,7 @@
 from devoid.scoring.answers import Answer, Answers, Box, Boxes, Reason, Reasons
 from devoid.scoring.claims import Claims
 from devoid.scoring.evidence import CloserLook, Evidence, Prompt, PromptEmbeddings, RegionEvidence
+from devoid.scoring.resolving import resolve
 from devoid.scoring.scorer import Scorer
 from devoid.scoring.weights import Calibration, Network
 
@@ -25,4 +26,5 @@ __all__ = [
     "Reasons",
     "RegionEvidence",
     "Scorer",
+    "resolve",
 ]

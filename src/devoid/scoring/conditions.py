@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from devoid.query import Count
 from devoid.scoring.claims import Has, Thing
 from devoid.scoring.evidence import Prompt
 from devoid.scoring.geometry import area, belonging, covered, nearness, ramp
-from devoid.scoring.logits import log_sigmoid, logit, sigmoid
+from devoid.scoring.logits import at_least, log_sigmoid, logit, sigmoid
 from devoid.scoring.presence import Presence
 
 NOT_FOUND = -8.0  # a target's logit where no region could be it
@@ -19,7 +20,9 @@ _SMALL_PERSON = (
 def condition_logits(presence: Presence, subject: Thing, has: Has) -> np.ndarray:
     """(frames, candidates)"""
     found = presence.candidates(subject)
-    if has.target and (has.way == "nearby" or not presence.evidence.regions):
+    if has.target and has.count:  # what is counted is counted in the whole frame
+        logits = _counted(presence, has.target, has.count)[:, None] + np.zeros_like(found.log_weight)
+    elif has.target and (has.way == "nearby" or not presence.evidence.regions):
         logits = _nearby(presence, subject, has.target)
     else:
         features, name = condition_features(presence, subject, has), "having" if has.target else "state"
@@ -57,6 +60,13 @@ def _unsure_where_unseen(logits: np.ndarray, in_view: np.ndarray) -> np.ndarray:
     """Not seen is not absent: out of view, the chance of a target rises to one half."""
     p = sigmoid(logits)
     return np.where(logits < 0, logit(np.log(p + (1 - in_view) * (0.5 - p) + 1e-12)), logits)
+
+
+def _counted(presence: Presence, target: Thing, count: Count) -> np.ndarray:
+    shown, chances = sigmoid(presence.logits(target)), np.exp(presence.candidates(target).log_weight)
+    enough = shown * at_least(count.least, chances) if count.least else 1
+    too_many = 0 if count.most is None else shown * at_least(count.most + 1, chances)
+    return logit(np.log(np.maximum(enough - too_many + 0 * shown, 1e-12)))
 
 
 def _nearby(presence: Presence, subject: Thing, target: Thing) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What the models saw in some photos, and its similarity to each prompt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -43,6 +43,7 @@ class Evidence:
     frames: np.ndarray | None = None  # each file's number of frames, if any has more than one
     times: np.ndarray | None = None  # of each frame, and NaN for a photo
     outdated: bool = False  # the regions were chosen by an earlier recipe
+    facts: Callable[[], Sequence[Mapping[str, Any]]] | None = None  # of each file, read only if a query asks
     closer: CloserLook = field(default_factory=CloserLook)
 
 

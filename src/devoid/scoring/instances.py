@@ -8,7 +8,7 @@ import numpy as np
 from devoid.scoring import logic
 from devoid.scoring.claims import Has, Some, conditions_of
 from devoid.scoring.conditions import condition_logits
-from devoid.scoring.logits import log_sigmoid, sigmoid
+from devoid.scoring.logits import at_least, log_sigmoid, logit, sigmoid
 from devoid.scoring.presence import Presence
 
 
@@ -64,6 +64,11 @@ class Instances:
         doubtful = bool(self.conditions) & (self.probability > logic.LACKING)
         subject = np.where(doubtful, logic.UNDECIDED, logic.PROBABLY_NOT)
         return np.minimum(np.where(self.probability > 0.5, logic.SURELY, subject), fits)
+
+    def at_least(self, number: int) -> np.ndarray:
+        """For each frame, the logit that so many candidates are subjects that meet the conditions."""
+        shown = log_sigmoid(self.presence.logits(self.some.thing))
+        return logit(shown + np.log(at_least(number, np.exp(self.log_weight + self.log_fit)) + 1e-12))
 
     @cached_property
     def best(self) -> np.ndarray:

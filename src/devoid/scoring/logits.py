@@ -24,6 +24,17 @@ def logit(log_p: np.ndarray) -> np.ndarray:
     return log_p - complement(log_p)
 
 
+def at_least(number: int, chances: np.ndarray) -> np.ndarray:
+    """P(`number` or more of some independent events happen), given their `chances` along the last axis."""
+    exactly = np.zeros((number + 1, *chances.shape[:-1]))  # the last row also holds all greater numbers
+    exactly[0] = 1
+    for chance in np.moveaxis(chances, -1, 0):
+        moved = exactly[:-1] * chance
+        exactly[:-1] -= moved
+        exactly[1:] += moved
+    return exactly[-1]
+
+
 def either(log_ps: Iterable[np.ndarray]) -> np.ndarray:
     """P(a or b) = P(a) + P(b)·(1 − P(a))"""
     return np.minimum(reduce(lambda a, b: np.logaddexp(a, b + complement(a)), log_ps), 0)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from devoid.query import Concept
+from devoid.query import Concept, Fact
 from devoid.scoring.claims import Thing
 from devoid.scoring.evidence import Similarities
 from devoid.scoring.features import ThingFeatures
@@ -17,6 +17,8 @@ from devoid.vocabulary import Meaning
 
 _REGIONS_FOR_EACH_CANDIDATE = 3
 _MOST_CANDIDATES = 200
+# A file that does not say is no match for a fact, and not surely one for its negation.
+_FACT_LOGITS = {True: 30.0, False: -30.0, None: -0.01}
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,20 @@ class Presence:
         self.logits, self.candidates = cache(self._logits), cache(self._candidates)
 
     def _logits(self, leaf: Thing | Concept) -> np.ndarray:
+        if isinstance(leaf, Concept) and leaf.fact:
+            return self._of_a_fact(leaf.fact)
         direction = direction_of(leaf)
         if not direction or direction.text not in self.calibration.directions:
             return self._in_words(leaf)
         along = self.similarities.whole(direction) + self.calibration.directions[direction.text][-1]
         has_kinds = isinstance(leaf, Thing) and len(leaf.meaning.kinds) > 1  # signs and pages are text too
         return np.maximum(along, self._in_words(leaf)) if has_kinds else along
+
+    def _of_a_fact(self, fact: Fact) -> np.ndarray:
+        frames = len(self.similarities.wholes([]))
+        counts = np.ones(frames, int) if self.evidence.frames is None else self.evidence.frames
+        facts = self.evidence.facts() if self.evidence.facts else [{}] * len(counts)
+        return np.repeat(np.array([_FACT_LOGITS[fact.holds(each)] for each in facts], np.float32), counts)
 
     def _in_words(self, leaf: Thing | Concept) -> np.ndarray:
         if isinstance(leaf, Concept):

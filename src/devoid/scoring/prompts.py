@@ -21,6 +21,7 @@ def framed(thing: str) -> str:
 
 
 def prompt_of(concept: Concept) -> Prompt:
+    assert concept.kind != "fact"
     return Prompt(concept.kind, concept.wording or concept.text)
 
 
@@ -50,7 +51,7 @@ def prompts(claims: Claims) -> Iterator[Prompt]:
     for leaf in claims.leaves():
         if isinstance(leaf, Thing | Concept) and (direction := direction_of(leaf)):
             yield direction
-        if isinstance(leaf, Concept):
+        if isinstance(leaf, Concept) and not leaf.fact:
             yield prompt_of(leaf)
         elif isinstance(leaf, Thing):
             kinds = leaf.meaning.kinds + (leaf.unless.kinds if leaf.unless else ())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from devoid.query import Concept
-from devoid.scoring.claims import Claim, Claims, Has, Leaf, Some, Thing
+from devoid.scoring.claims import AtLeast, Claim, Claims, Has, Leaf, Some, Thing
 from devoid.scoring.logic import log_probability
 from devoid.scoring.logits import complement, either, log_sigmoid, logit
 from devoid.scoring.weights import Calibration, Curves
@@ -17,8 +17,8 @@ class Prominence(NamedTuple):
 
 
 # Logits, or for `Some` the log-probability that its likeliest instances meet their conditions.
-Measure = Callable[[Thing | Concept | Some | Prominence], np.ndarray]
-Curve = Callable[[Thing | Concept, bool], np.ndarray]
+Measure = Callable[[Thing | Concept | Some | AtLeast | Prominence], np.ndarray]
+Curve = Callable[[Thing | Concept | AtLeast, bool], np.ndarray]
 
 _SECOND_READING = -3.0  # log-weight of "some X lacks Y" beside "no Y in the photo"
 _ROOM = 5.0  # keeps a curve steep among its best matches, so that they stay in order
@@ -53,7 +53,9 @@ def unwanted(logits: np.ndarray, curves: Curves) -> np.ndarray:
 def rank(claims: Claims, measure: Measure, calibration: Calibration) -> np.ndarray:
     """The log-probability that orders a search."""
 
-    def curve(leaf: Thing | Concept, truth: bool) -> np.ndarray:
+    def curve(leaf: Thing | Concept | AtLeast, truth: bool) -> np.ndarray:
+        if isinstance(leaf, AtLeast) or (isinstance(leaf, Concept) and leaf.fact):
+            return log_sigmoid(measure(leaf) if truth else -measure(leaf))
         if not truth:
             return unwanted(measure(leaf), calibration.curves)
         if isinstance(leaf, Thing):
@@ -72,7 +74,7 @@ def choose(claims: Claims, measure: Measure, calibration: Calibration, prior: fl
     """
     bias = calibration.balanced_prior_bias + float(np.log(prior / (1 - prior)))
 
-    def curve(leaf: Thing | Concept, truth: bool) -> np.ndarray:
+    def curve(leaf: Thing | Concept | AtLeast, truth: bool) -> np.ndarray:
         return log_sigmoid(measure(leaf) + bias if truth else -measure(leaf) - bias)
 
     def coin(*_: object) -> np.ndarray:

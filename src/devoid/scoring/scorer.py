@@ -11,7 +11,7 @@ import numpy as np
 from devoid.query import Concept, Node
 from devoid.scoring import logic, ranking
 from devoid.scoring.answers import Answers, Boxes, ReasonColumn
-from devoid.scoring.claims import AllOf, Claim, Claims, Has, Leaf, Some, Thing, conditions_of, sides
+from devoid.scoring.claims import AllOf, AtLeast, Claim, Claims, Has, Leaf, Some, Thing, conditions_of, sides
 from devoid.scoring.evidence import Evidence, PromptEmbeddings, Similarities
 from devoid.scoring.files import Files
 from devoid.scoring.geometry import iou
@@ -53,6 +53,10 @@ class Scorer:
         meanings = (meaning for leaf in leaves for meaning in (leaf.meaning, leaf.unless) if meaning)
         return list(dict.fromkeys(kind for meaning in meanings for kind in meaning.kinds))
 
+    @property
+    def needs_facts(self) -> bool:
+        return any(_is_a_fact(leaf) for claims in self.claims for leaf in claims.leaves())
+
     def nodes_by_name(self) -> dict[str, Node | None]:
         """The part of the query that each reason is about."""
         leaves = [leaf for claims in self.claims for leaf in claims.leaves()]
@@ -77,6 +81,10 @@ class Scorer:
         return Presence(Similarities(evidence, self.prompts), self.calibration)
 
 
+def _is_a_fact(leaf: Leaf) -> bool:
+    return isinstance(leaf, Concept) and leaf.fact is not None
+
+
 class _Frames:
     """Some evidence under scrutiny. Each thing and subject is measured once for all queries."""
 
@@ -85,9 +93,11 @@ class _Frames:
         self.files = Files(self.evidence, len(presence.similarities.wholes([])))
         self.instances = cache(lambda some: Instances(presence, some))
 
-    def of_frames(self, leaf: Thing | Concept | Some | ranking.Prominence) -> np.ndarray:
+    def of_frames(self, leaf: Thing | Concept | Some | AtLeast | ranking.Prominence) -> np.ndarray:
         if isinstance(leaf, ranking.Prominence):
             return self.presence.prominence(leaf.thing)
+        if isinstance(leaf, AtLeast):
+            return self.instances(leaf.some).at_least(leaf.number)
         if not isinstance(leaf, Some):
             return self.presence.logits(leaf)
         if leaf.conditions == AllOf():
@@ -98,7 +108,7 @@ class _Frames:
         beside_clearest = there - self.files.greatest(there)[self.files.file_of_frame]
         return beside_clearest + (2 * instances.log_weight + instances.log_fit).max(1)
 
-    def of_files(self, leaf: Thing | Concept | Some | ranking.Prominence) -> np.ndarray:
+    def of_files(self, leaf: Thing | Concept | Some | AtLeast | ranking.Prominence) -> np.ndarray:
         return self.files.greatest(self.of_frames(leaf))
 
     def firmness(self, leaf: Leaf) -> np.ndarray:
@@ -108,6 +118,8 @@ class _Frames:
             best, faint = instances.of_best(instances.firmness), instances.confidence.max(1) < logic.ABSENT
             surely_none = faint | (instances.firmness.max(1) == logic.SURELY_NOT)
             return np.where(best > 0, best, np.where(surely_none, logic.SURELY_NOT, logic.PROBABLY_NOT))
+        if isinstance(leaf, AtLeast):
+            return logic.seen(sigmoid(self.of_frames(leaf)))
         concept = leaf.thing if isinstance(leaf, Some) else leaf
         assert isinstance(concept, Thing | Concept)
         name = concept.meaning.name if isinstance(concept, Thing) else concept.text
@@ -120,18 +132,15 @@ class _Frames:
 
     def _within_sight(self, leaf: Leaf) -> np.ndarray:
         """Evidence that misses small things cannot show that anything is absent."""
-        return (
-            self.firmness(leaf) if self._is_complete else np.maximum(self.firmness(leaf), logic.PROBABLY_NOT)
-        )
+        least = logic.SURELY_NOT if self._settles(leaf) else logic.PROBABLY_NOT
+        return np.maximum(self.firmness(leaf), least)
 
-    @property
-    def _is_complete(self) -> bool:
-        return self.evidence.regions is not None and not self.evidence.outdated
+    def _settles(self, leaf: Leaf) -> bool:
+        return _is_a_fact(leaf) or (self.evidence.regions is not None and not self.evidence.outdated)
 
     def answers(self, claims: Claims, boxes: float | None) -> Answers:
-        firmness = np.minimum(
-            self.holds(claims.verdict), logic.SURELY if self._is_complete else logic.PROBABLY
-        )
+        is_settled = all(self._settles(leaf) for leaf, _ in sides(claims.verdict))
+        firmness = np.minimum(self.holds(claims.verdict), logic.SURELY if is_settled else logic.PROBABLY)
         score = np.broadcast_to(ranking.rank(claims, self.of_files, self.calibration), firmness.shape)
         moments = self._moments(claims)
         reasons = {column.name: column for column in reversed([*self._reasons(claims.verdict)])}
@@ -159,7 +168,13 @@ class _Frames:
         leaves = list(sides(claim))
         is_described = any(isinstance(leaf, Thing | Some) and wanted for leaf, wanted in leaves)
         for leaf, wanted in leaves:
-            if isinstance(leaf, Some) and leaf.conditions != AllOf():
+            if isinstance(leaf, AtLeast):
+                name = f"at least {leaf.number} {leaf.some.thing.name}"
+                yield ReasonColumn(name, leaf.some.thing.node, wanted, sigmoid(self.of_files(leaf)))
+            elif isinstance(leaf, Some) and leaf.name:
+                confidence = self.files.greatest(self.instances(leaf).confidence.max(1))
+                yield ReasonColumn(leaf.name, leaf.thing.node, wanted, confidence)
+            elif isinstance(leaf, Some) and leaf.conditions != AllOf():
                 instances = self.instances(leaf)
                 frames = self.files.best_frames(
                     instances.of_best(merit(instances.firmness, instances.confidence))
@@ -204,7 +219,11 @@ class _Frames:
         firmness = [np.minimum(instances.firmness, allowed) for instances in each]
         if not each:
             return
-        boxless = matches & (self.files.greatest(np.hstack(firmness).max(1)) <= logic.UNDECIDED)
+        boxless = (
+            claims.needs_a_subject
+            & matches
+            & (self.files.greatest(np.hstack(firmness).max(1)) <= logic.UNDECIDED)
+        )
         firmness[0][moments[boxless], each[0].best[moments[boxless]]] = logic.PROBABLY
         boxes = [self.presence.candidates(some.thing).boxes for some in claims.subjects]
         merits = [merit(own, instances.confidence) for own, instances in zip(firmness, each, strict=True)]
@@ -224,7 +243,7 @@ class _Frames:
                 named[Some(leaf, AllOf())] = leaf.name, wanted
             elif isinstance(leaf, Some):
                 if not wanted:
-                    named[leaf] = leaf.thing.name, False
+                    named[leaf] = leaf.name or leaf.thing.name, False
                 for has, side in conditions_of(leaf):
                     if has.target:
                         named[Some(has.target, AllOf())] = has.target.name, side == wanted

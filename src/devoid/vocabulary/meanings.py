@@ -35,7 +35,7 @@ class Meaning:
 
     def without(self, other: "Meaning") -> "Meaning":
         """This thing in every kind but the other. A name that covers the other goes too, if any is left."""
-        excluded = set(_family(other.kinds[0])) if other.known else set()
+        excluded = {kind for name in other.kinds if name in entries() for kind in _family(name)}
         others = [kind for kind in self.kinds if kind not in excluded]
         apart = [kind for kind in others if kind not in entries() or excluded.isdisjoint(_family(kind))]
         return replace(self, kinds=tuple(apart or others or self.kinds))
@@ -57,10 +57,6 @@ def meaning(text: str, nearest: Callable[[str], str | None] = lambda _: None) ->
         senses = (entries()[name],) if (name := nearest(text)) else ()
     lender = _known(senses) if senses else Meaning("", ())
     return replace(lender, name=text, kinds=(text,), traits=lender.traits - {"basic"}, known=False)
-
-
-def all_meanings() -> list[Meaning]:
-    return list(dict.fromkeys(map(_known, _by_name().values())))
 
 
 @cache

@@ -101,7 +101,7 @@ def _api(indexer: Indexer) -> APIRouter:
     @api.get("/reading")
     def reading(q: str) -> Reading:
         """The wanted and unwanted parts of a query."""
-        return results.reading(parse(q))
+        return results.reading(indexer.library.read(q))
 
     @api.get("/flip")
     def flip(q: str, start: Annotated[int, Query(ge=0)], end: Annotated[int, Query(ge=0)]) -> Reading:

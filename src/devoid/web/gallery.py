@@ -41,7 +41,15 @@ class Gallery:
         ).hexdigest()
         self._entries[id] = file
         name = display_name(self.library, file.path)
-        return Item(id=id, name=name, width=file.width, height=file.height, time=file.time)
+        return Item(
+            id=id,
+            name=name,
+            width=file.width,
+            height=file.height,
+            time=file.time,
+            taken=file.taken,
+            place=file.place,
+        )
 
     def entry(self, id: str) -> IndexedFile:
         if id not in self._entries:

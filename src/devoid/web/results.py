@@ -18,6 +18,7 @@ def reading(query: Query) -> Reading:
     return Reading(
         text=query.text,
         description=query.describe(),
+        notes=list(query.notes),
         wanted=list(query.wanted),
         unwanted=list(query.unwanted),
         parts=[Part(text=query.text[a:b], role=roles.get(a), start=a, end=b) for a, b in pairwise(edges)],
@@ -49,7 +50,8 @@ class Finder:
         items = [self._item(files_by_path[each.path], each) for each in judged]
         for item, match in zip(items, matches, strict=True):
             item.score, item.time, item.away = match.score, match.time, match.away
-        return self._results(items, top, cutoff)
+        lacking = self.library.lacking(query) if query and search.method == "logic" else {}
+        return self._results(items, top, cutoff).model_copy(update={"lacking": lacking})
 
     def objects(self, text: str, top: int | None, refine: int = 0) -> Results:
         detections, items = self.detections(boxable(parse(text)), top and top + 1, refine=refine), []

@@ -46,6 +46,7 @@ class Part(BaseModel):
 class Reading(BaseModel):
     text: str
     description: str
+    notes: list[str] = Field(description="How foreign or mistyped words were taken.")
     wanted: list[str]
     unwanted: list[str]
     parts: list[Part]
@@ -76,6 +77,8 @@ class Item(BaseModel):
     width: int
     height: int
     time: float | None = Field(default=None, description="Seconds to a video's best frame.")
+    taken: str | None = Field(default=None, description="When, in ISO format.")
+    place: str | None = Field(default=None, description="Where: town and country.")
     away: bool = Field(default=False, description="The file cannot be reached now.")
     closer: bool = Field(default=False, description="Among the leading objects, whose photos were opened.")
     score: float | None = None
@@ -94,6 +97,9 @@ class Results(BaseModel):
     more: bool = Field(description="A larger `top` would list more.")
     searched: int = Field(description="How many files were indexed at the time.")
     cutoff: bool = Field(description="Only matches are listed, not the whole folder in order.")
+    lacking: dict[str, int] = Field(
+        default={}, description="Files left out for want of a date, place or camera."
+    )
 
 
 class Example(BaseModel):

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from devoid.index import Report
-from devoid.index.records import batches
+from devoid.index.records import Record, batches, stored_facts
 from devoid.integrations.ray.cluster import Crew, connect, spread
 from devoid.integrations.ray.indexing import Location, Run
+from devoid.integrations.ray.places import Place
 from devoid.integrations.ray.shards import Shards
 from devoid.library import Verdict
 from devoid.query import Query, as_query
@@ -50,7 +51,9 @@ def _verdicts(
     with connect(address):
         report = run.update(address, progress)
         errors = dict(report.skipped)
-        with closing(spread(_Judge(run.shards, scorer), run.shards.names(), Crew.for_arrays())) as results:
+        with closing(
+            spread(_Judge(run.source, run.shards, scorer), run.shards.names(), Crew.for_arrays())
+        ) as results:
             for name, problem, *judged in (row for rows in results for row in rows):
                 if (
                     os.fsencode(name) not in run.found.files
@@ -72,6 +75,7 @@ def _verdicts(
 class _Judge:
     """A worker's job: one shard to its answers, as JSON. The scorer holds the query, so no model loads."""
 
+    source: Place
     shards: Shards
     scorer: Scorer
 
@@ -81,6 +85,8 @@ class _Judge:
             (os.fsdecode(record.path), record.problem) for record in records if record.problem
         ]
         usable = [record for record in records if not record.problem]
+        if self.scorer.needs_facts:
+            usable = list(map(self._with_facts, usable))
         for block in (usable[start : start + _BLOCK] for start in range(0, len(usable), _BLOCK)):
             for positions, evidence in batches(block):
                 (answers,) = self.scorer(evidence)
@@ -94,3 +100,9 @@ class _Judge:
                         (os.fsdecode(record.path), None, content, answer.score, answer.verdict, reasons)
                     )
         return rows
+
+    def _with_facts(self, record: Record) -> Record:
+        """The shards hold no dates or places, so a query that names one reads them from the files."""
+        with suppress(OSError), self.source.fetched(os.fsdecode(record.path)) as path:
+            return replace(record, facts=stored_facts(path))
+        return record

@@ -16,7 +16,7 @@ def load_shards(library: Library, shards: str | os.PathLike, progress: Progress 
 
     The folder may be a copy of the one that was indexed. A file whose time differs is known by its content.
     """
-    stored, folder, models = Shards.open(Place.at(shards)), library.folder, library.models
+    stored, folder, models = Shards.open(Place.at(shards)), library.folders[0], library.models
     if stored.model != models.photos.key or (stored.detector and stored.detector != models.regions.key):
         raise ShardError(
             f"{stored.place} holds the shards of other models; give the --model, --detector and "

@@ -16,8 +16,11 @@ from devoid.system import printable, require
 FORMAT_VERSION = 2
 MANIFEST = "_devoid.json"  # Parquet readers pass over names that start with an underscore
 
-# A record's fields, as columns. Its `path` is relative to the folder.
-_COLUMNS = {field.name: field.name for field in fields(Record)} | {"path": "name", "vectors": "frames"}
+# A record's fields, as columns. Its `path` is relative to the folder, and its place stays out of the shards.
+_COLUMNS = {field.name: field.name for field in fields(Record) if field.name != "facts"} | {
+    "path": "name",
+    "vectors": "frames",
+}
 _HEADS = ("path", "size", "mtime", "digest", "problem", "recipe")
 
 

@@ -41,7 +41,7 @@ function tile(item) {
   const frame = h("div.picture", {}, image, box && place(h("div.box.wanted"), box.xyxy, view));
   const element = h(
     "a.tile",
-    { href: link({ open: key }), onclick: follow({ open: key }), title: name },
+    { href: link({ open: key }), onclick: follow({ open: key }), title: [name, item.taken?.slice(0, 10), item.place].filter(Boolean).join(" · ") },
     h("div.mount", {}, frame, time !== null && h("span.time", {}, icon("play"), clock(time))),
     reasons.length && h("div.reasons", {}, reasons.map(reason)),
   );

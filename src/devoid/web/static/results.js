@@ -112,13 +112,14 @@ function nothing({ searched }, nearest) {
   return state("folder", "No photos here", text, button("Look again", rescan));
 }
 
-function summarise({ items, more, searched, cutoff }) {
+function summarise({ items, more, searched, cutoff, lacking = {} }) {
   const things = asked.view === "objects" ? ["object"] : ["match", "matches"];
   const found = more ? `${number(items.length)}+ ${things[1] ?? "objects"}` : counted(items.length, ...things);
   const among = searched && `${counted(searched, "photo")}${indexing() ? " so far" : ""}`;
+  const leftOut = Object.entries(lacking).map(([fact, count]) => `; ${number(count)} with no ${fact} left out`);
   const closer = items.filter((item) => item.closer).length;
   const looked = closer && `; the first ${number(closer)} seen up close`;
-  fill($("count"), searched && (cutoff ? [h("b", {}, found), ` in ${among}`, looked] : `${among}, nearest first`));
+  fill($("count"), searched && (cutoff ? [h("b", {}, found), ` in ${among}`, looked, ...leftOut] : `${among}, nearest first`));
   fill($("exported"), cutoff ? `All ${things[1] ?? "objects"}` : `The first ${counted(items.length, "photo")}`);
   $("export").inert = !items.length;
 }

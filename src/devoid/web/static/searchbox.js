@@ -17,15 +17,15 @@ export function showQuery() {
 async function read() {
   clearTimeout(typing);
   const [q, signal] = [input.value, reading()];
-  const { parts } = q.trim() ? await ask("reading", { q }, { signal }).catch(() => ({})) : {};
-  if (!signal.aborted) show(q, parts ?? []);
+  const { parts, notes } = q.trim() ? await ask("reading", { q }, { signal }).catch(() => ({})) : {};
+  if (!signal.aborted) show(q, parts ?? [], notes ?? []);
 }
 
-function show(q, parts) {
+function show(q, parts, notes) {
   const chips = parts.filter((part) => part.role && part.role !== "cue").map((part) => chip(q, part));
   const focused = [...$("reading").children].indexOf(document.activeElement);
   fill($("marks"), parts.map((part) => (part.role ? h(`mark.${part.role}`, {}, part.text) : part.text)));
-  fill($("reading"), chips.length && h("span.label", {}, "Read as"), chips, route().like && example());
+  fill($("reading"), chips.length && h("span.label", {}, "Read as"), chips, notes.map((note) => h("span.label", {}, note)), route().like && example());
   $("reading").children[focused]?.focus();
   align();
 }

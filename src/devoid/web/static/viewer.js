@@ -45,7 +45,7 @@ function hide() {
   tile?.focus();
 }
 
-function paint({ id, name, width, height, boxes }, time, chosen) {
+function paint({ id, name, width, height, boxes, taken, place: where }, time, chosen) {
   const frame = $("frame");
   const source = picture(id, { size: "large", time });
   if (frame.querySelector("img.large")?.getAttribute("src") !== source) {
@@ -60,7 +60,7 @@ function paint({ id, name, width, height, boxes }, time, chosen) {
   fill(frame.querySelector(".boxes"), drawn.map((box) => outline(box, [0, 0, width, height], chosen)));
   thinLabels();
   fill($("name"), name);
-  fill($("facts"), `${number(width)} × ${number(height)}`, time !== null && ` · video at ${clock(time)}`);
+  fill($("facts"), `${number(width)} × ${number(height)}`, time !== null && ` · video at ${clock(time)}`, taken && ` · ${taken.slice(0, 10)}`, where && ` · ${where}`);
 }
 
 /** A label that would cover an earlier one shows only while its box is pointed at. */
