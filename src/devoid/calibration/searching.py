@@ -64,7 +64,7 @@ def fit_curves(sets: Sequence[Labelled], calibration: Calibration) -> Calibratio
 
     grid = [
         Curves(*each)
-        for each in product((-1, 0, 1), (1, 2, 3, 4), (0.5, 0.75, 1.1, 1.6), (0.05, 0.1, 0.2, 0.3))
+        for each in product((-1, 0, 1), (1, 2, 3, 4), (0.5, 0.75, 1.1, 1.6), (0.1, 0.2, 0.35, 0.6))
     ]
     # One lucky setting is noise, so the best tenth are averaged.
     best = np.mean(sorted(grid, key=merit)[-len(grid) // 10 :], 0)

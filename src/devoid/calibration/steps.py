@@ -17,6 +17,7 @@ from devoid.vocabulary import embeddings
 _FITS: dict[str, Callable[[Sequence[Labelled], Calibration], Calibration]] = {
     "means": things.fit_means,
     "things": things.fit_things,
+    "frequencies": things.fit_frequencies,
     "prior": things.fit_prior,
     "prominence": things.fit_prominence,
     "curves": searching.fit_curves,

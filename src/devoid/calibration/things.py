@@ -1,8 +1,8 @@
-"""Fit whether a photo shows a thing, and whether it is a photo of that thing. No number belongs to a word."""
+"""Fit whether a photo shows a thing, and whether it is a photo of that thing."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +11,17 @@ from devoid import vocabulary
 from devoid.calibration.fitting import fit_linear, fit_network, stacked
 from devoid.calibration.labelled import Labelled
 from devoid.scoring import Calibration
+from devoid.scoring.claims import Thing
+from devoid.scoring.features import with_frequency
+from devoid.scoring.logits import sigmoid
+from devoid.scoring.presence import Presence
 from devoid.scoring.weights import Features
 
 _IN_A_REGION = "logit", "cosine", "roi", "objectness", "area"
 _WITHOUT_REGIONS = "whole", "usual whole", "kinds"
-_PROMINENT = "whole", "usual whole", "best logit and area", "best region"
+_PROMINENT = "own whole", "usual whole", "whole", "best logit and area", "best region"
+_OVER_RIVALS = "whole over the first rival", "whole over the tenth rival"
+_THINGS_AT_ONCE = 50  # bounds the memory of scoring the whole vocabulary
 
 
 def fit_means(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
@@ -29,36 +35,61 @@ def fit_means(sets: Sequence[Labelled], calibration: Calibration) -> Calibration
     )
 
 
-def table(sets: Sequence[Labelled], calibration: Calibration) -> tuple[Features, np.ndarray, np.ndarray]:
-    """A row for each label in each photo: its features, whether it is there, and the label's number."""
-    tables, labels = [], []
+def _labels(
+    sets: Sequence[Labelled], calibration: Calibration
+) -> Iterator[tuple[Presence, Thing, np.ndarray, np.ndarray]]:
+    """Each label of each set, with the photos in which it can be judged, and whether it is in those."""
     for each in sets:
         presence, things = each.measured(each.labels, calibration)
         for thing, share in zip(things, each.shares.by_label.values(), strict=True):
             if (share == 0).sum() >= 5:  # a label that is in every photo would teach only its own prior
                 clear = each.shares.is_clear(share)
-                tables.append(
-                    {name: v[clear] for name, v in presence.features(thing.meaning).of_frames.items()}
-                )
-                labels.append(share[clear] > 0)
+                yield presence, thing, clear, share[clear] > 0
+
+
+def table(sets: Sequence[Labelled], calibration: Calibration) -> tuple[Features, np.ndarray, np.ndarray]:
+    """A row for each label in each photo: its features, whether it is there, and the label's number."""
+    tables, labels = [], []
+    for presence, thing, clear, present in _labels(sets, calibration):
+        tables.append({name: v[clear] for name, v in presence.features(thing.meaning).of_frames.items()})
+        labels.append(present)
     if sum(map(np.sum, labels)) < 20:
         raise ValueError("too few labels to calibrate: give at least 20, and photos without each label")
     return stacked(tables), np.concatenate(labels), np.repeat(np.arange(len(labels)), [*map(len, labels)])
 
 
 def fit_things(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
+    calibration = replace(calibration, frequencies={})
     for _ in range(3):  # the weights choose the best regions, on which they are fitted again
         features, labels, _ = table(sets, calibration)
         calibration = calibration.having(
             region=fit_linear({name: features[name] for name in _IN_A_REGION}, labels)
         )
     features, labels, _ = table(sets, calibration)
+    features = {name: values for name, values in features.items() if name != "own whole"}
     networks = {
         "thing": fit_network(features, labels),
         "thing without rivals": fit_network({n: v for n, v in features.items() if "rival" not in n}, labels),
         "thing without regions": fit_linear({name: features[name] for name in _WITHOUT_REGIONS}, labels),
     }
     return calibration.having(**networks)
+
+
+def fit_frequencies(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
+    """Each thing's mean probability, which needs no labels, and how far a rare thing's logit is lowered."""
+    calibration, names = replace(calibration, frequencies={}), list(vocabulary.entries())
+    frequencies = {}
+    for start in range(0, len(names), _THINGS_AT_ONCE):
+        measured = [each.measured(names[start : start + _THINGS_AT_ONCE], calibration) for each in sets]
+        for thing in measured[0][1]:
+            logits = np.concatenate([presence.logits(thing) for presence, _ in measured])
+            frequencies[thing.meaning.name] = max(round(float(sigmoid(logits).mean()), 4), 1e-4)
+    fitted, tables, labels = replace(calibration, frequencies=frequencies), [], []
+    for presence, thing, clear, present in _labels(sets, calibration):
+        frequency = fitted.frequency(thing.meaning.name) or 1
+        tables.append(with_frequency(presence.logits(thing)[clear], frequency))
+        labels.append(present)
+    return fitted.having(rarity=fit_linear(stacked(tables), np.concatenate(labels)))
 
 
 def fit_prior(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
@@ -100,14 +131,15 @@ def fit_prominence(sets: Sequence[Labelled], calibration: Calibration) -> Calibr
             for thing, count in zip(things, counts.values(), strict=True):
                 if thing.meaning.basic != "person":  # captions call one person by many names
                     features = presence.features(thing.meaning).of_frames
-                    tables.append({name: features[name][count != 1] for name in _PROMINENT})
+                    tables.append({name: features[name][count != 1] for name in (*_PROMINENT, *_OVER_RIVALS)})
                     labels.append(count[count != 1] > 0)
     if not labels or (truth := np.concatenate(labels)).all():
         return calibration
     features = stacked(tables)
-    without_regions = {name: features[name] for name in _PROMINENT[:2]}
+    without_regions = {name: features[name] for name in _PROMINENT[:3]}
     networks = {
         "prominence": fit_linear(features, truth),
+        "prominence without rivals": fit_linear({name: features[name] for name in _PROMINENT}, truth),
         "prominence without regions": fit_linear(without_regions, truth),
     }
     return calibration.having(**networks)

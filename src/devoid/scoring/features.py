@@ -5,10 +5,17 @@ from functools import cached_property
 import numpy as np
 
 from devoid.scoring.evidence import Similarities
+from devoid.scoring.logits import sigmoid
 from devoid.scoring.weights import Calibration, Features, Network
 from devoid.vocabulary import Meaning, entries
 
 RIVALS = "first", "tenth"  # of the vocabulary's things, by how well each fits the same pixels
+
+
+def with_frequency(logits: np.ndarray, frequency: float) -> Features:
+    """The inputs that turn a thing's logit into one which allows for how rare the thing is."""
+    p, rarity = sigmoid(logits), np.full_like(logits, -np.log(frequency))
+    return {"logit": logits, "probability": p, "rarity": rarity, "probability times rarity": p * rarity}
 
 
 class ThingFeatures:
@@ -76,6 +83,7 @@ class ThingFeatures:
         """Arrays (frames,). A region's feature is that of the best region, unless its name says otherwise."""
         wholes = self.similarities.wholes(self.meaning.kinds)
         table = {"whole": wholes.max(1), "usual whole": self._usual("whole")[wholes.argmax(1)]}
+        table["own whole"] = wholes[:, 0]  # a photo of pizza holds food, and is seldom called one of food
         table["kinds"] = np.full(len(wholes), np.log(len(self.meaning.kinds)), np.float32)
         if not self.regions:
             return table

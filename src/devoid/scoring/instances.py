@@ -57,7 +57,7 @@ class Instances:
             assert isinstance(has, Has)
             p = sigmoid(self.conditions[has])
             if has.target and has.way == "nearby":
-                return logic.seen(p, self.presence.calibration.absent_below(has.target.meaning.name))
+                return logic.seen(p, self.presence.absent_below(has.target))
             return logic.met(p)
 
         fits = logic.firmness(self.some.conditions, condition)

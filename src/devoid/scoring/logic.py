@@ -12,8 +12,11 @@ from devoid.scoring.logits import either
 SURELY_NOT, PROBABLY_NOT, UNDECIDED, PROBABLY, SURELY = -2, -1, 0, 1, 2
 
 # What a miss costs enters here, and nowhere else: being absent takes far more evidence than being there.
-ABSENT = 0.05  # the probability under which a concept surely is not there
-LACKING = 0.2  # the same for a condition that is judged on one subject's own pixels
+ABSENT = 0.05  # the probability under which a count, blur or lettering surely is not there
+_UNLIKELIER = 0.2  # any other concept is absent below this share of its frequency
+_ABSENT_RANGE = 0.007, 0.08
+_USUAL_FREQUENCY = 0.06  # of the things that the networks were fitted on
+LACKING = 0.2  # as ABSENT, for a condition that is judged on one subject's own pixels
 DOUBTFUL = 0.4  # such a condition is undecided when its probability is further than this from both 0 and 1
 
 
@@ -38,6 +41,11 @@ def firmness(claim: Claim, leaf: Callable[[Leaf], np.ndarray]) -> np.ndarray:
     return (
         reduce(np.minimum, parts, np.array(SURELY)) if isinstance(claim, AllOf) else reduce(np.maximum, parts)
     )
+
+
+def absent_below(frequency: float | None) -> float:
+    """A limit on the likelihood ratio, so that common and rare things are missed about equally often."""
+    return float(np.clip(_UNLIKELIER * (frequency or _USUAL_FREQUENCY), *_ABSENT_RANGE))
 
 
 def seen(p: np.ndarray, absent: float = ABSENT) -> np.ndarray:

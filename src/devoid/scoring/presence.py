@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 
 from devoid.query import Concept, Fact
+from devoid.scoring import logic
 from devoid.scoring.claims import Thing
 from devoid.scoring.evidence import Similarities
-from devoid.scoring.features import ThingFeatures
+from devoid.scoring.features import ThingFeatures, with_frequency
 from devoid.scoring.geometry import duplicate_weight
 from devoid.scoring.logits import log_sigmoid, logit
 from devoid.scoring.prompts import direction_of, prompt_of
@@ -54,6 +55,16 @@ class Presence:
         has_kinds = isinstance(leaf, Thing) and len(leaf.meaning.kinds) > 1  # signs and pages are text too
         return np.maximum(along, self._in_words(leaf)) if has_kinds else along
 
+    def absent_below(self, leaf: Thing | Concept) -> float:
+        """The probability under which it surely is not there."""
+        direction = direction_of(leaf)
+        is_directed = direction is not None and direction.text in self.calibration.directions
+        if isinstance(leaf, Thing):
+            return self.calibration.absent_below(leaf.meaning.name, logic.ABSENT if is_directed else None)
+        return self.calibration.absent_below(
+            leaf.text, logic.ABSENT if is_directed else logic.absent_below(None)
+        )
+
     def _of_a_fact(self, fact: Fact) -> np.ndarray:
         frames = len(self.similarities.wholes([]))
         counts = np.ones(frames, int) if self.evidence.frames is None else self.evidence.frames
@@ -69,6 +80,8 @@ class Presence:
             return self.networks[leaf.kind]({"whole": cosines})
         features = self.features(leaf.meaning)
         logits = features.network("thing")(features.of_frames)
+        if self.evidence.regions and (frequency := self.calibration.frequency(leaf.meaning.name)):
+            logits = self.networks["rarity"](with_frequency(logits, frequency))
         if leaf.unless:
             logits = logit(log_sigmoid(logits) + self._weights(leaf).log_weight.max(1))
         if (verified := self.evidence.closer.verified.get(leaf.name)) is not None:

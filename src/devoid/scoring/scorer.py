@@ -115,15 +115,15 @@ class _Frames:
         """For each frame."""
         if isinstance(leaf, Some) and leaf.conditions != AllOf():
             instances = self.instances(leaf)
-            best, faint = instances.of_best(instances.firmness), instances.confidence.max(1) < logic.ABSENT
+            best = instances.of_best(instances.firmness)
+            faint = instances.confidence.max(1) < self.presence.absent_below(leaf.thing)
             surely_none = faint | (instances.firmness.max(1) == logic.SURELY_NOT)
             return np.where(best > 0, best, np.where(surely_none, logic.SURELY_NOT, logic.PROBABLY_NOT))
         if isinstance(leaf, AtLeast):
             return logic.seen(sigmoid(self.of_frames(leaf)))
         concept = leaf.thing if isinstance(leaf, Some) else leaf
         assert isinstance(concept, Thing | Concept)
-        name = concept.meaning.name if isinstance(concept, Thing) else concept.text
-        return logic.seen(sigmoid(self.presence.logits(concept)), self.calibration.absent_below(name))
+        return logic.seen(sigmoid(self.presence.logits(concept)), self.presence.absent_below(concept))
 
     def holds(self, claim: Claim) -> np.ndarray:
         """For each file."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from devoid.scoring.logic import ABSENT
+from devoid.scoring import logic
 from devoid.vocabulary import meaning
 
 FORMAT_VERSION = 2
@@ -86,13 +87,22 @@ class Calibration:
     thresholds: Mapping[str, float] = field(default_factory=dict)  # a concept is absent below its own
     # The mean embeddings of the photos fitted on, by feature. They give each word's usual level.
     means: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    frequencies: Mapping[str, float] = field(default_factory=dict)  # each thing's mean probability in them
     # Weights of the whole-photo embedding, with the bias last, for what words cannot ask: blur and lettering.
     directions: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
-    def absent_below(self, name: str) -> float:
+    def frequency(self, name: str) -> float | None:
+        """A thing outside the vocabulary is taken to be as rare as most of those in it."""
+        return self.frequencies.get(name, self._median_frequency)
+
+    @cached_property
+    def _median_frequency(self) -> float | None:
+        return statistics.median(self.frequencies.values()) if self.frequencies else None
+
+    def absent_below(self, name: str, default: float | None = None) -> float:
         """The probability under which the concept of this name surely is not there."""
         own = (limit for words, limit in self.thresholds.items() if meaning(words).name == name)
-        return min(own, default=ABSENT)
+        return min(own, default=default or logic.absent_below(self.frequency(name)))
 
     def having(self, **networks: Network) -> "Calibration":
         return replace(self, networks={**self.networks, **networks})
@@ -103,7 +113,7 @@ class Calibration:
         own |= dict.fromkeys(["region", "instance"], Network(_GROUNDER_BIAS, {"logit": 1}))
         own |= {"thing": Network(0, {"best region": 1}), "prominence": CAUTIOUS["prominence"]}
         shared = {name: network for name, network in self.networks.items() if "without rivals" not in name}
-        return replace(self, networks=shared | own)
+        return replace(self, networks=shared | own, frequencies={})
 
     def dumps(self) -> str:
         fields = {"version": FORMAT_VERSION} | asdict(self)
