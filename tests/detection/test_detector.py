@@ -102,8 +102,8 @@ def test_a_grounders_targets_are_bound_to_its_subjects(detector, samples):
     class Known:
         def ground(self, photo, phrase):
             men, hats = [[0.1, 0.2, 0.3, 0.9], [0.6, 0.2, 0.8, 0.9]], [[0.15, 0.19, 0.25, 0.3]]
-            boxes = {"man": men, "hat": hats}[phrase]
-            return np.array(boxes), np.full(len(boxes), 4.0)
+            boxes = {"man": men, "hat": hats}.get(phrase, [])
+            return np.reshape(boxes, (-1, 4)), np.full(len(boxes), 4.0)
 
     detector._grounder = Known()
     found = detector.detect(np.full((100, 100, 3), 128, np.uint8), "man without a hat")

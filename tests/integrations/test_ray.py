@@ -17,6 +17,7 @@ from types import SimpleNamespace
 import av
 import numpy as np
 import psutil
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
@@ -222,7 +223,11 @@ def test_shards_of_version_1_load_as_outdated_evidence(shards, photos, alone, tm
             regions and b"".join(regions[start : start + 44422] for start in range(0, len(regions), 44682))
             for regions in table["regions"].to_pylist()
         ]
-        table = table.set_column(table.column_names.index("regions"), table.field("regions"), [first_recipe])
+        table = table.set_column(
+            table.column_names.index("regions"),
+            "regions",
+            pa.array(first_recipe, table.field("regions").type),
+        )
         mark = table.schema.metadata[b"devoid"].replace(b'"version": 2', b'"version": 1')
         pq.write_table(table.replace_schema_metadata({"devoid": mark}), path)
     library = opened(photos, alone)

@@ -54,7 +54,7 @@ def _ask(library, detector, path, answers):
 
 def test_they_pickle_and_work_in_a_forked_child_after_use(library, samples):
     cat, detector, fork = samples / "chelsea.png", devoid.Detector(), multiprocessing.get_context("fork")
-    expected = library.search("a fluffy cat")[0].path, len(detector.detect(cat, "cat"))
+    expected = library.search("a tabby cat")[0].path, len(detector.detect(cat, "cat"))
     child = fork.Process(target=_ask, args=(library, detector, cat, answers := fork.Queue()), daemon=True)
     child.start()
     assert answers.get(timeout=120) == expected == (cat, 1)

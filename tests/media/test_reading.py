@@ -144,7 +144,7 @@ def test_arrays(scale):
 
 
 @pytest.mark.parametrize(
-    "array", [np.zeros(5), np.zeros((3, 8, 8)), np.zeros((0, 8)), np.full((8, 8, 3), -2.0)]
+    "array", [np.zeros(5), np.zeros((7, 8, 8)), np.zeros((0, 8)), np.full((8, 8, 3), -2.0)]
 )
 def test_arrays_that_are_no_picture(array):
     with pytest.raises(MediaError, match="not a picture"):

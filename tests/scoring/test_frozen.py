@@ -35,7 +35,7 @@ def test_a_calibration_of_version_1_keeps_its_scores_and_shows_its_fitted_probab
 
 
 def test_its_thresholds_keep_the_same_photos():
-    assert CALIBRATION.absent_below("spoon") == pytest.approx(sigmoid(np.log(0.3 / 0.7) - 1.414))
+    assert CALIBRATION.limits("spoon").absent == pytest.approx(sigmoid(np.log(0.3 / 0.7) - 1.414))
 
 
 def test_it_is_saved_again_without_loss(tmp_path):

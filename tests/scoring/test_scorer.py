@@ -151,7 +151,7 @@ def test_every_listed_thing_is_boxed():
 
 def test_likeness_never_lets_a_doubtful_match_overtake_a_firm_one():
     scorer = Models().scorer([parse("no dogs")])
-    firm, doubtful = (scorer(frame(Seen("dog", p=p)))[0] for p in (0.04, 0.06))
+    firm, doubtful = (scorer(frame(Seen("dog", p=p)))[0] for p in (0.005, 0.06))
     assert firm.like(np.array([-1.0])).score > doubtful.like(np.array([1.0])).score
     assert firm.like(np.array([0.9])).score > firm.like(np.array([0.8])).score
 

@@ -33,7 +33,10 @@ def _exclusions(labelled: Labelled) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fit_curves(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
-    """The curves that rank "A without B" best, where A is a label or what the captions are about."""
+    """The curves that rank "A without B" best, where A is a label or what the captions are about.
+
+    The second kind is also searched for alone.
+    """
     tasks = []  # logits of A, its prominence and logits of B, then the right photos and the leaking ones
     for each in (each for each in sets if each.pairs):
         said = mentions(each.captions)
@@ -49,9 +52,11 @@ def fit_curves(sets: Sequence[Labelled], calibration: Calibration) -> Calibratio
             (both >= np.maximum(3, about.sum(1, keepdims=True) / 4)) & (about.sum(1)[:, None] - both >= 3)
         )
         if len(a):
-            named, leaking = np.array(list(said.values()))[a] > 0, each.present[:, b].T
-            a += len(each.labels)
-            tasks.append((logits[a], prominence[a], logits[b], named & ~leaking, leaking))
+            named, leaking = np.array(list(said.values())) > 0, each.present[:, b].T
+            rows, subjects = a + len(each.labels), slice(len(each.labels), None)
+            tasks.append((logits[rows], prominence[rows], logits[b], named[a] & ~leaking, leaking))
+            nothing = np.zeros_like(named)
+            tasks.append((logits[subjects], prominence[subjects], nothing - 30.0, named, nothing))
     if not tasks:
         return calibration
 

@@ -10,8 +10,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from PIL import Image
-
 from devoid.media.files import MediaError, is_video
 from devoid.media.places import names_of
 from devoid.media.video import read_tags
@@ -51,6 +49,7 @@ def read_facts(source: Path | bytes) -> dict[str, Any]:
 
 def _of_exif(file: IO[bytes]) -> Tags:
     import exifread
+    from PIL import Image
 
     logging.getLogger("exifread").setLevel(logging.CRITICAL)  # it warns of every file without EXIF data
     try:

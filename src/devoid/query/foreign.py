@@ -57,7 +57,8 @@ class Language:
         for match in [*pattern.finditer(text), None]:
             role = roles.get(" ".join(match[0].split()), "comma") if match else ""
             if role != "whole":
-                if noun := re.search(r"\w(?:.*\w)?", text[start : match.start() if match else len(text)]):
+                noun = re.search(r"\w(?:.*\w)?", text[start : match.start() if match else len(text)])
+                if noun and noun[0] not in self.words("of"):
                     found.append(Piece("noun", Span(start + noun.start(), start + noun.end())))
                 if match:
                     found.append(Piece(role, Span(*match.span())))

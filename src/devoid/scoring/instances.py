@@ -57,13 +57,13 @@ class Instances:
             assert isinstance(has, Has)
             p = sigmoid(self.conditions[has])
             if has.target and has.way == "nearby":
-                return logic.seen(p, self.presence.absent_below(has.target))
+                return logic.seen(p, self.presence.limits(has.target))
             return logic.met(p)
 
         fits = logic.firmness(self.some.conditions, condition)
         doubtful = bool(self.conditions) & (self.probability > logic.LACKING)
-        subject = np.where(doubtful, logic.UNDECIDED, logic.PROBABLY_NOT)
-        return np.minimum(np.where(self.probability > 0.5, logic.SURELY, subject), fits)
+        subject = logic.seen(self.probability, self.presence.limits(self.some.thing))
+        return np.minimum(np.maximum(subject, np.where(doubtful, logic.UNDECIDED, logic.PROBABLY_NOT)), fits)
 
     def at_least(self, number: int) -> np.ndarray:
         """For each frame, the logit that so many candidates are subjects that meet the conditions."""

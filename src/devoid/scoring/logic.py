@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,33 @@ from devoid.scoring.logits import either
 SURELY_NOT, PROBABLY_NOT, UNDECIDED, PROBABLY, SURELY = -2, -1, 0, 1, 2
 
 # What a miss costs enters here, and nowhere else: being absent takes far more evidence than being there.
-ABSENT = 0.05  # the probability under which a count, blur or lettering surely is not there
-_UNLIKELIER = 0.2  # any other concept is absent below this share of its frequency
-_ABSENT_RANGE = 0.007, 0.08
-_USUAL_FREQUENCY = 0.06  # of the things that the networks were fitted on
-LACKING = 0.2  # as ABSENT, for a condition that is judged on one subject's own pixels
+LACKING = (
+    0.2  # the probability under which a subject surely fails a condition that is judged on its own pixels
+)
 DOUBTFUL = 0.4  # such a condition is undecided when its probability is further than this from both 0 and 1
+_UNLIKELIER = 0.2  # a thing is absent below this share of its frequency, within the next two limits
+_ABSENT_RANGE = 0.007, 0.08
+_RARE, _COMMON = 0.012, 0.024  # frequencies
+
+
+class Limits(NamedTuple):
+    """A concept surely is not there below `absent`, is listed above `listed`, and is there above one half."""
+
+    absent: float = 0.05
+    listed: float = 0.5
+
+    @classmethod
+    def of_frequency(cls, frequency: float) -> "Limits":
+        """Absence is a limit on the likelihood ratio, so common and rare things are missed equally often.
+
+        Most folders hold a common thing, and the limit with the best F1 is then near a third. Most hold no
+        rare one, and then every doubtful result is a wrong one.
+        """
+        absent = np.clip(_UNLIKELIER * frequency, *_ABSENT_RANGE)
+        return cls(float(absent), float(np.interp(frequency, [_RARE, _COMMON], [1 / 2, 1 / 3])))
+
+
+WORD_LIMITS = Limits(0.012)  # of words whose frequency is not known
 
 
 def log_probability(claim: Claim, leaf: Callable[[Leaf, bool], np.ndarray], truth: bool = True) -> np.ndarray:
@@ -43,19 +65,16 @@ def firmness(claim: Claim, leaf: Callable[[Leaf], np.ndarray]) -> np.ndarray:
     )
 
 
-def absent_below(frequency: float | None) -> float:
-    """A limit on the likelihood ratio, so that common and rare things are missed about equally often."""
-    return float(np.clip(_UNLIKELIER * (frequency or _USUAL_FREQUENCY), *_ABSENT_RANGE))
-
-
-def seen(p: np.ndarray, absent: float = ABSENT) -> np.ndarray:
+def seen(p: np.ndarray, limits: Limits) -> np.ndarray:
     """The firmness of a concept that has this probability."""
-    return np.where(p > 0.5, SURELY, np.where(p < absent, SURELY_NOT, PROBABLY_NOT))
+    return np.select(
+        [p > 0.5, p > limits.listed, p < limits.absent], [SURELY, PROBABLY, SURELY_NOT], PROBABLY_NOT
+    )
 
 
 def met(p: np.ndarray) -> np.ndarray:
     """The firmness of a subject's condition that has this probability."""
-    return np.where(np.abs(p - 0.5) <= 0.5 - DOUBTFUL, UNDECIDED, seen(p, LACKING))
+    return np.where(np.abs(p - 0.5) <= 0.5 - DOUBTFUL, UNDECIDED, seen(p, Limits(LACKING)))
 
 
 def merit(firmness: np.ndarray, confidence: np.ndarray) -> np.ndarray:

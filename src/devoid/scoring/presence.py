@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from devoid.query import Concept, Fact
-from devoid.scoring import logic
 from devoid.scoring.claims import Thing
 from devoid.scoring.evidence import Similarities
 from devoid.scoring.features import ThingFeatures, with_frequency
 from devoid.scoring.geometry import duplicate_weight
+from devoid.scoring.logic import WORD_LIMITS, Limits
 from devoid.scoring.logits import log_sigmoid, logit
 from devoid.scoring.prompts import direction_of, prompt_of
 from devoid.scoring.weights import Calibration
@@ -55,15 +55,12 @@ class Presence:
         has_kinds = isinstance(leaf, Thing) and len(leaf.meaning.kinds) > 1  # signs and pages are text too
         return np.maximum(along, self._in_words(leaf)) if has_kinds else along
 
-    def absent_below(self, leaf: Thing | Concept) -> float:
-        """The probability under which it surely is not there."""
+    def limits(self, leaf: Thing | Concept) -> Limits:
         direction = direction_of(leaf)
-        is_directed = direction is not None and direction.text in self.calibration.directions
+        own = Limits() if direction and direction.text in self.calibration.directions else None
         if isinstance(leaf, Thing):
-            return self.calibration.absent_below(leaf.meaning.name, logic.ABSENT if is_directed else None)
-        return self.calibration.absent_below(
-            leaf.text, logic.ABSENT if is_directed else logic.absent_below(None)
-        )
+            return self.calibration.limits(leaf.meaning.name, own)
+        return self.calibration.limits(leaf.text, own or WORD_LIMITS)
 
     def _of_a_fact(self, fact: Fact) -> np.ndarray:
         frames = len(self.similarities.wholes([]))
@@ -82,6 +79,9 @@ class Presence:
         logits = features.network("thing")(features.of_frames)
         if self.evidence.regions and (frequency := self.calibration.frequency(leaf.meaning.name)):
             logits = self.networks["rarity"](with_frequency(logits, frequency))
+        if self.evidence.regions and "prominence without rivals" in self.networks:
+            # A photo that is of a thing holds it, even where the detector has no box for the word.
+            logits = np.maximum(logits, self.prominence(leaf))
         if leaf.unless:
             logits = logit(log_sigmoid(logits) + self._weights(leaf).log_weight.max(1))
         if (verified := self.evidence.closer.verified.get(leaf.name)) is not None:

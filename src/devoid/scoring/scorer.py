@@ -116,14 +116,14 @@ class _Frames:
         if isinstance(leaf, Some) and leaf.conditions != AllOf():
             instances = self.instances(leaf)
             best = instances.of_best(instances.firmness)
-            faint = instances.confidence.max(1) < self.presence.absent_below(leaf.thing)
+            faint = instances.confidence.max(1) < self.presence.limits(leaf.thing).absent
             surely_none = faint | (instances.firmness.max(1) == logic.SURELY_NOT)
             return np.where(best > 0, best, np.where(surely_none, logic.SURELY_NOT, logic.PROBABLY_NOT))
         if isinstance(leaf, AtLeast):
-            return logic.seen(sigmoid(self.of_frames(leaf)))
+            return logic.seen(sigmoid(self.of_frames(leaf)), logic.Limits())
         concept = leaf.thing if isinstance(leaf, Some) else leaf
         assert isinstance(concept, Thing | Concept)
-        return logic.seen(sigmoid(self.presence.logits(concept)), self.presence.absent_below(concept))
+        return logic.seen(sigmoid(self.presence.logits(concept)), self.presence.limits(concept))
 
     def holds(self, claim: Claim) -> np.ndarray:
         """For each file."""
@@ -252,7 +252,7 @@ class _Frames:
         others = [some for some in named if some not in claims.subjects]
         for some in others[:_MOST_SIGHTED_THINGS]:
             (name, wanted), firmness = named[some], self.instances(some).firmness
-            yield self._boxes(some, wanted, firmness, firmness > logic.UNDECIDED, name)
+            yield self._boxes(some, wanted, firmness, firmness == logic.SURELY, name)
 
     def _boxes(
         self, some: Some, wanted: bool, firmness: np.ndarray, kept: np.ndarray, name: str = ""

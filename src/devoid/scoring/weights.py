@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from devoid.scoring import logic
+from devoid.scoring.logic import WORD_LIMITS, Limits
 from devoid.vocabulary import meaning
 
 FORMAT_VERSION = 2
@@ -99,10 +99,13 @@ class Calibration:
     def _median_frequency(self) -> float | None:
         return statistics.median(self.frequencies.values()) if self.frequencies else None
 
-    def absent_below(self, name: str, default: float | None = None) -> float:
-        """The probability under which the concept of this name surely is not there."""
+    def limits(self, name: str, default: Limits | None = None) -> Limits:
+        """Those of the concept of this name. A user's own threshold of absence comes first."""
+        if default is None:
+            default = Limits.of_frequency(frequency) if (frequency := self.frequency(name)) else WORD_LIMITS
         own = (limit for words, limit in self.thresholds.items() if meaning(words).name == name)
-        return min(own, default=default or logic.absent_below(self.frequency(name)))
+        absent = min(own, default=default.absent)
+        return Limits(absent, max(absent, default.listed))
 
     def having(self, **networks: Network) -> "Calibration":
         return replace(self, networks={**self.networks, **networks})
