@@ -96,11 +96,15 @@ def fit_prior(sets: Sequence[Labelled], calibration: Calibration) -> Calibration
     """The bias at which a label that is there and a plausible one that is not are told apart best."""
     presence, things = sets[0].measured(sets[0].labels, calibration)
     logits = np.stack([presence.logits(thing) for thing in things], 1)
-    there, absent = logits[sets[0].present], np.take_along_axis(logits, sets[0].plausible, 1).ravel()
-    fitted = fit_linear(
-        {"logit": np.r_[there, absent]}, np.arange(len(there) + len(absent)) < len(there), 0.5
-    )
-    return replace(calibration, balanced_prior_bias=round(fitted.bias / fitted.linear["logit"], 3))
+    rarity = -np.log([calibration.frequency(thing.meaning.name) or 1 for thing in things]) + 0 * logits
+
+    def sides(values: np.ndarray) -> np.ndarray:
+        return np.r_[values[sets[0].present], np.take_along_axis(values, sets[0].plausible, 1).ravel()]
+
+    features = {"logit": sides(logits), "rarity": sides(rarity)}
+    fitted = fit_linear(features, np.arange(len(features["logit"])) < sets[0].present.sum(), 0.5)
+    bias, weight = (round(each / fitted.linear["logit"], 3) for each in (fitted.bias, fitted.linear["rarity"]))
+    return replace(calibration, balanced_prior_bias=bias, balanced_rarity_weight=weight)
 
 
 def mentions(captions: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:

@@ -75,7 +75,9 @@ def choose(claims: Claims, measure: Measure, calibration: Calibration, prior: fl
     bias = calibration.balanced_prior_bias + float(np.log(prior / (1 - prior)))
 
     def curve(leaf: Thing | Concept | AtLeast, truth: bool) -> np.ndarray:
-        return log_sigmoid(measure(leaf) + bias if truth else -measure(leaf) - bias)
+        frequency = calibration.frequency(leaf.meaning.name if isinstance(leaf, Thing) else "") or 1
+        logits = measure(leaf) + bias - calibration.balanced_rarity_weight * float(np.log(frequency))
+        return log_sigmoid(logits if truth else -logits)
 
     def coin(*_: object) -> np.ndarray:
         return np.log(np.array(0.5))

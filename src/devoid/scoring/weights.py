@@ -81,6 +81,7 @@ class Calibration:
     centred: bool = True
     networks: Mapping[str, Network] = field(default_factory=lambda: CAUTIOUS)
     balanced_prior_bias: float = 2.0  # added to a logit where a concept is as likely there as not
+    balanced_rarity_weight: float = 0  # times −log(frequency), added too: the stated prior replaces its own
     curves: Curves = field(default_factory=Curves)
     search_strength: float = 0.5  # the correction's λ
     choice_strength: float = 1.9
