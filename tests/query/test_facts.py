@@ -80,6 +80,7 @@ def test_a_fact_that_fails(text):
         "a portrait of a man",
         "a paper clip",
         "a video game",
+        'a sign that says "since 1920"',
         "a woman in bath",
     ],
 )

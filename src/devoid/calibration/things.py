@@ -59,7 +59,6 @@ def table(sets: Sequence[Labelled], calibration: Calibration) -> tuple[Features,
 
 
 def fit_things(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
-    calibration = replace(calibration, frequencies={})
     for _ in range(3):  # the weights choose the best regions, on which they are fitted again
         features, labels, _ = table(sets, calibration)
         calibration = calibration.having(
@@ -75,19 +74,22 @@ def fit_things(sets: Sequence[Labelled], calibration: Calibration) -> Calibratio
     return calibration.having(**networks)
 
 
+def _unweighted(presence: Presence, thing: Thing) -> np.ndarray:
+    return presence.networks["thing"](presence.features(thing.meaning).of_frames)
+
+
 def fit_frequencies(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
     """Each thing's mean probability, which needs no labels, and how far a rare thing's logit is lowered."""
-    calibration, names = replace(calibration, frequencies={}), list(vocabulary.entries())
-    frequencies = {}
+    names, frequencies = list(vocabulary.entries()), {}
     for start in range(0, len(names), _THINGS_AT_ONCE):
         measured = [each.measured(names[start : start + _THINGS_AT_ONCE], calibration) for each in sets]
         for thing in measured[0][1]:
-            logits = np.concatenate([presence.logits(thing) for presence, _ in measured])
+            logits = np.concatenate([_unweighted(presence, thing) for presence, _ in measured])
             frequencies[thing.meaning.name] = max(round(float(sigmoid(logits).mean()), 4), 1e-4)
     fitted, tables, labels = replace(calibration, frequencies=frequencies), [], []
     for presence, thing, clear, present in _labels(sets, calibration):
         frequency = fitted.frequency(thing.meaning.name) or 1
-        tables.append(with_frequency(presence.logits(thing)[clear], frequency))
+        tables.append(with_frequency(_unweighted(presence, thing)[clear], frequency))
         labels.append(present)
     return fitted.having(rarity=fit_linear(stacked(tables), np.concatenate(labels)))
 
@@ -103,7 +105,9 @@ def fit_prior(sets: Sequence[Labelled], calibration: Calibration) -> Calibration
 
     features = {"logit": sides(logits), "rarity": sides(rarity)}
     fitted = fit_linear(features, np.arange(len(features["logit"])) < sets[0].present.sum(), 0.5)
-    bias, weight = (round(each / fitted.linear["logit"], 3) for each in (fitted.bias, fitted.linear["rarity"]))
+    bias, weight = (
+        round(each / fitted.linear["logit"], 3) for each in (fitted.bias, fitted.linear["rarity"])
+    )
     return replace(calibration, balanced_prior_bias=bias, balanced_rarity_weight=weight)
 
 

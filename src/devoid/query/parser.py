@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from .subjects import all_of, operands
 from .tree import Node, Not, Span
 
 MAX_LENGTH = 2000  # characters, exclusions included
+_QUOTED = re.compile(r'(?<=\S\s)["“„«][^"“”„«»]*["”“»]')  # quotes around the whole text only wrap it
 
 
 def parse(
@@ -50,9 +52,10 @@ def as_query(text: str | Query) -> Query:
 
 def _read_english(text: str) -> Query:
     """Words that grammar alone cannot read are blanked out, so that every span keeps its place."""
-    facts = find_facts(text)
-    described = _blanked(text, [fact.span for fact in facts])
-    counts, implied = find_counts(described), find_implied(described)
+    unquoted = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), text)
+    facts = find_facts(unquoted)
+    described, unquoted = (_blanked(each, [fact.span for fact in facts]) for each in (text, unquoted))
+    counts, implied = find_counts(unquoted), find_implied(unquoted)
     cuts = [*(span for count in counts for span in count.qualifiers), *(each.span for each in implied)]
     query = english.read(_blanked(described, cuts), may_be_empty=bool(facts))
     if not (facts or counts or implied):
