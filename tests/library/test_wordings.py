@@ -1,7 +1,6 @@
 """Languages, slips and facts, with the real models."""
 
 import json
-import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -22,7 +21,9 @@ def names(matches):
     ["Person ohne Stativ", "personne sans trépied", "没有三脚架的人", "a person withuot a trpiod"],
 )
 def test_other_words_get_the_english_answer(library, text):
-    assert names(library.search(text)) == names(library.search("a person without a tripod")) == ["astronaut.png"]
+    assert (
+        names(library.search(text)) == names(library.search("a person without a tripod")) == ["astronaut.png"]
+    )
 
 
 def test_the_reading_shows_what_a_word_was_taken_for(library):
@@ -67,7 +68,7 @@ def test_an_older_index_gains_facts_without_embedding(open_library, dated):
 
 
 def test_several_folders_are_one_library(open_library, samples, dated):
-    os.remove(dated / "coffee.png")
+    (dated / "coffee.png").unlink()
     library = open_library([samples, dated, dated])
     library.update()
     assert {match.path.parent for match in library.search("a cat")} == {samples, dated}
@@ -77,5 +78,6 @@ def test_several_folders_are_one_library(open_library, samples, dated):
 def test_the_command_takes_folders_and_options(library, run, samples, dated):
     done = run("search", "a cat", samples, dated, "--since", "2019-07", "--place", "Tuscany", "--json")
     (row,) = map(json.loads, done.stdout.splitlines())
-    assert row["path"] == str(dated / "chelsea.png") and "Arezzo" not in done.stdout
+    assert row["path"] == str(dated / "chelsea.png") and row["place"] == "Arezzo, Italy"
     assert "11 files with no date" in done.stderr
+    assert "Arezzo" not in run("search", "a cat", dated, "--json").stdout

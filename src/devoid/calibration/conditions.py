@@ -20,6 +20,7 @@ from devoid.scoring.weights import Features
 from devoid.system import in_parallel
 
 _MOST_EXAMPLES = 3000
+_UNSAID = 0.2  # the share of the subjects without a mention of a state that are taken to be in it
 _FEATURES = {
     "having": ("own target", "contrast"),
     "state": ("contrast", "usual contrast", "whole contrast"),
@@ -98,16 +99,27 @@ def condition_tables(labelled: Labelled, calibration: Calibration) -> dict[str, 
     }
 
 
+def _without_unsaid(features: Features, labels: np.ndarray) -> tuple[Features, np.ndarray]:
+    """Captions leave most states unsaid, so the false examples that look most true are left out."""
+    logits = fit_linear({name: features[name] for name in _FEATURES["state"]}, labels)(features)
+    kept = labels | (logits < np.quantile(logits[~labels], 1 - _UNSAID))
+    return {name: values[kept] for name, values in features.items()}, labels[kept]
+
+
 def fit_conditions(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
     if not any(sets[0].captions):
         return calibration
     for kind, (features, labels) in condition_tables(sets[0], calibration).items():
         if min(labels.sum(), (~labels).sum()) >= 20:
+            prior = None
+            if kind == "state":
+                features, labels, prior = *_without_unsaid(features, labels), 0.5
             stored = {name: features[name] for name in _FEATURES[kind]}
             # Region and crop say much the same, so they share a weight. Apart, noise would decide.
-            close = fit_linear(
-                stored | {"contrast": features["contrast"] + features["crop contrast"]}, labels
-            )
+            both = stored | {"contrast": features["contrast"] + features["crop contrast"]}
+            close = fit_linear(both, labels, prior)
             close = Network(close.bias, {**close.linear, "crop contrast": close.linear["contrast"]})
-            calibration = calibration.having(**{kind: fit_linear(stored, labels), f"close {kind}": close})
+            calibration = calibration.having(
+                **{kind: fit_linear(stored, labels, prior), f"close {kind}": close}
+            )
     return calibration

@@ -71,7 +71,8 @@ def _meant(encoder: Callable[[], TextEncoder], words: str) -> str:
     if not strange or vocabulary.meaning(words).known:
         return ""
     by_entry = cosines(encoder(), words)
-    for name in (name for name, cosine in by_entry.items() if cosine > _MISTYPED and len(words) > 3):
+    least = 1 if len(words) < 4 else _MISTYPED if len(words) < 6 else -1  # long words have few neighbours
+    for name in (name for name, cosine in by_entry.items() if cosine > least):
         spellings = (form for each in vocabulary.entries()[name].names for form in (each, f"{each}s"))
         if meant := next((form for form in spellings if one_slip_apart(words, form)), None):
             return meant

@@ -18,6 +18,7 @@ class Thing:
     unless: Meaning | None = None
     name: str = field(default="", compare=False)  # as typed
     node: Node | None = field(default=None, compare=False)
+    whole: Thing | None = None  # what nearly always shows it, as a person does a head
 
 
 @dataclass(frozen=True)
@@ -126,5 +127,7 @@ class Claims:
                     waiting += [leaf.thing, leaf.conditions, *filter(None, [leaf.ranked_as])]
                 elif isinstance(leaf, AtLeast):
                     waiting.append(leaf.some)
+                elif isinstance(leaf, Thing) and leaf.whole:
+                    waiting.append(leaf.whole)
                 elif isinstance(leaf, Has) and leaf.target:
                     waiting += filter(None, [leaf.target, leaf.carrier])

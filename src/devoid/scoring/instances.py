@@ -58,11 +58,14 @@ class Instances:
             p = sigmoid(self.conditions[has])
             if has.target and has.way == "nearby":
                 return logic.seen(p, self.presence.limits(has.target))
-            return logic.met(p)
+            return logic.seen(p, logic.Limits(logic.LACKING)) if has.way == "state" else logic.met(p)
 
         fits = logic.firmness(self.some.conditions, condition)
         doubtful = bool(self.conditions) & (self.probability > logic.LACKING)
-        subject = logic.seen(self.probability, self.presence.limits(self.some.thing))
+        denies = not all(wanted for _, wanted in conditions_of(self.some))
+        subject = logic.seen(
+            self.probability, logic.Limits() if denies else self.presence.limits(self.some.thing)
+        )
         return np.minimum(np.maximum(subject, np.where(doubtful, logic.UNDECIDED, logic.PROBABLY_NOT)), fits)
 
     def at_least(self, number: int) -> np.ndarray:

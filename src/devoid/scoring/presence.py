@@ -18,6 +18,7 @@ from devoid.vocabulary import Meaning
 
 _REGIONS_FOR_EACH_CANDIDATE = 3
 _MOST_CANDIDATES = 200
+_LOG_PART_SHOWN = -0.1  # where its whole is
 # A file that does not say is no match for a fact, and not surely one for its negation.
 _FACT_LOGITS = {True: 30.0, False: -30.0, None: -0.01}
 
@@ -82,6 +83,8 @@ class Presence:
         if self.evidence.regions and "prominence without rivals" in self.networks:
             # A photo that is of a thing holds it, even where the detector has no box for the word.
             logits = np.maximum(logits, self.prominence(leaf))
+        if leaf.whole:
+            logits = np.maximum(logits, logit(log_sigmoid(self.logits(leaf.whole)) + _LOG_PART_SHOWN))
         if leaf.unless:
             logits = logit(log_sigmoid(logits) + self._weights(leaf).log_weight.max(1))
         if (verified := self.evidence.closer.verified.get(leaf.name)) is not None:

@@ -85,7 +85,8 @@ class _Resolver:
         described: Claim = AnyOf(each) if " or " in concept.text else AllOf(each)
         # A caption that is recognised as a whole needs no proof of each part, except of a stated limit.
         stands = concept.kind == "caption" and not (concept.count and concept.count.is_a_limit)
-        verdict = AllOf((AnyOf((described, typed)) if stands else described, setting))
+        recognised = AllOf((concept, typed))
+        verdict = AllOf((AnyOf((described, recognised)) if stands else described, setting))
 
         per_object = [twin for node in self.free if self._is_per_object(node) and (twin := self._twin(node))]
         boxed = [self._some(one, And((*said, *per_object)), concept) for one in nouns]
@@ -232,7 +233,8 @@ class _Resolver:
             meaning = self.meaning(meaning.basic)
         if self.unless and text == self.noun:
             return Thing(meaning.without(self.unless), self.unless, text, node)
-        return Thing(meaning, None, text, node)
+        whole = entries()[meaning.name].whole if meaning.name in entries() else None
+        return Thing(meaning, None, text, node, self._thing(whole, node) if whole else None)
 
     def _some(self, noun: str, conditions: Node, node: Node, bound: bool = True) -> Claim:
         """Only a countable thing has conditions of its own. What a place has, the photo has."""

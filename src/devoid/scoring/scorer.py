@@ -120,7 +120,12 @@ class _Frames:
             surely_none = faint | (instances.firmness.max(1) == logic.SURELY_NOT)
             return np.where(best > 0, best, np.where(surely_none, logic.SURELY_NOT, logic.PROBABLY_NOT))
         if isinstance(leaf, AtLeast):
-            return logic.seen(sigmoid(self.of_frames(leaf)), logic.Limits())
+            firmness = logic.seen(sigmoid(self.of_frames(leaf)), logic.Limits())
+            if leaf.some.conditions == AllOf():
+                return firmness
+            # Subjects that cannot be judged add to the chance, but make no match.
+            enough = (self.instances(leaf.some).firmness > logic.UNDECIDED).sum(1) >= leaf.number
+            return np.where(enough, firmness, np.minimum(firmness, logic.PROBABLY_NOT))
         concept = leaf.thing if isinstance(leaf, Some) else leaf
         assert isinstance(concept, Thing | Concept)
         return logic.seen(sigmoid(self.presence.logits(concept)), self.presence.limits(concept))

@@ -16,6 +16,7 @@ class Entry:
     names: tuple[str, ...]
     traits: frozenset[str]
     worn: str | None  # where on the body
+    whole: str | None  # the thing that nearly always shows this part
     parent: str | None
     basic: str | None  # the entry at the basic level, if this is one or lies under one
     kinds: list[str] = field(hash=False)
@@ -44,14 +45,15 @@ def _entry(text: str, parent: Entry | None) -> Entry:
     parts = _ENTRY.fullmatch(text.strip())
     assert parts, text
     names, traits = _listed(parts["names"]), set((parts["traits"] or "").split())
-    worn = next((trait.removeprefix("worn=") for trait in traits if trait.startswith("worn=")), None)
+    valued = dict(trait.split("=") for trait in traits if "=" in trait)
+    worn, whole = valued.get("worn"), valued.get("of")
     basic = names[0] if "basic" in traits else None
     if parent:
         parent.kinds.append(names[0])
         traits |= parent.traits - _NOT_INHERITED
         worn, basic = worn or parent.worn, basic or parent.basic
     kinds = _listed(parts["kinds"] or "")
-    return Entry(tuple(names), frozenset(traits), worn, parent.name if parent else None, basic, kinds)
+    return Entry(tuple(names), frozenset(traits), worn, whole, parent.name if parent else None, basic, kinds)
 
 
 def _listed(text: str) -> list[str]:
