@@ -49,7 +49,7 @@ def test_every_form_of_an_image_has_the_indexs_embedding(library, samples):
 
 
 def _ask(library, detector, path, answers):
-    answers.put((library.search("a striped kitten")[0].path, len(detector.detect(path, "cat"))))
+    answers.put((library.search("a striped cat")[0].path, len(detector.detect(path, "cat"))))
 
 
 def test_they_pickle_and_work_in_a_forked_child_after_use(library, samples):

@@ -35,6 +35,17 @@ def test_an_unwanted_word_may_be_foreign(library):
     assert [each.verdict for each in foreign] == [each.verdict for each in english]
 
 
+@pytest.mark.parametrize(
+    "text", ["???", "a surfer without a wetsuit", "someone riding a horse without a hat"]
+)
+def test_what_is_not_there_is_not_listed(library, text):
+    assert not library.search(text)
+
+
+def test_a_head_is_shown_with_its_person(library):
+    assert set(names(library.search("a head"))) >= {"astronaut.png", "camera.png"}
+
+
 def test_counts(library):
     assert names(library.search("exactly one cat")) == ["chelsea.png"]
     assert not library.search("at least two cats")

@@ -21,9 +21,10 @@ from devoid.system import in_parallel
 
 _MOST_EXAMPLES = 3000
 _UNSAID = 0.2  # the share of the subjects without a mention of a state that are taken to be in it
+_PRIORS = {"having": 1 / 3, "state": 1 / 2}  # that a condition which someone asks about holds
 _FEATURES = {
     "having": ("own target", "contrast"),
-    "state": ("contrast", "usual contrast", "whole contrast"),
+    "state": ("contrast", "usual contrast"),
 }
 
 
@@ -111,9 +112,9 @@ def fit_conditions(sets: Sequence[Labelled], calibration: Calibration) -> Calibr
         return calibration
     for kind, (features, labels) in condition_tables(sets[0], calibration).items():
         if min(labels.sum(), (~labels).sum()) >= 20:
-            prior = None
+            prior = _PRIORS[kind]
             if kind == "state":
-                features, labels, prior = *_without_unsaid(features, labels), 0.5
+                features, labels = _without_unsaid(features, labels)
             stored = {name: features[name] for name in _FEATURES[kind]}
             # Region and crop say much the same, so they share a weight. Apart, noise would decide.
             both = stored | {"contrast": features["contrast"] + features["crop contrast"]}

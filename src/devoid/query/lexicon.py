@@ -27,6 +27,9 @@ ANYBODY = _pairs("""anybody:person anyone:person somebody:person someone:person 
     something:object anyone_else:person anything_else:object""")
 UNPEOPLED = _pairs("""unoccupied:person unmanned:person unattended:person deserted:people uninhabited:people
     unpopulated:people unpeopled:people""")
+# What a bare part of the body lacks. They are looked up without their hyphens.
+BARE = _pairs("""bareheaded:headwear barefoot:footwear barefooted:footwear barehanded:gloves barechested:shirt
+    topless:shirt cleanshaven:beard""")
 # A cue only as the second of two: "no shortage of".
 SHORTAGE = _set("shortage_of dearth_of")
 MINUS = "-−–"

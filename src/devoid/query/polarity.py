@@ -46,6 +46,8 @@ def _affirm(text: str, t: Tokens, negation: Negation) -> str | None:
     word, first = t.word(i), negation.denied[0]
     if word in lex.UNPEOPLED:
         return _reword(text, t, i, i + 1, "occupied")
+    if word.replace("-", "") in lex.BARE:
+        return None
     if kind == "prefix":
         return _reword(text, t, i, i + 1, text[end : t[i].end])
     if kind == "suffix":

@@ -47,6 +47,8 @@ def affix_cue(tokens: Tokens, i: int) -> tuple[Cue, Predicate] | None:
         cue = Cue(Span(start, start + 2), "prefix") if word[:2] == "un" else Cue(Span(start, end), "absence")
         target = having(lex.UNPEOPLED[word], Span(start + 2 * (word[:2] == "un"), end))
         return cue, target
+    if lacked := lex.BARE.get(word.replace("-", "")):
+        return Cue(Span(start, end), "absence"), having(lacked, Span(start, end))
     for suffix in ("-less", "less", "-free"):
         stem = word.removesuffix(suffix)
         if stem != word and len(stem) > 2:

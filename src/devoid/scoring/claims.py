@@ -19,6 +19,7 @@ class Thing:
     name: str = field(default="", compare=False)  # as typed
     node: Node | None = field(default=None, compare=False)
     whole: Thing | None = None  # what nearly always shows it, as a person does a head
+    role: Thing | None = None  # what the photo has to show as well: a surfer, where any person is judged
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Claims:
                     waiting += [leaf.thing, leaf.conditions, *filter(None, [leaf.ranked_as])]
                 elif isinstance(leaf, AtLeast):
                     waiting.append(leaf.some)
-                elif isinstance(leaf, Thing) and leaf.whole:
-                    waiting.append(leaf.whole)
+                elif isinstance(leaf, Thing):
+                    waiting += filter(None, [leaf.whole, leaf.role])
                 elif isinstance(leaf, Has) and leaf.target:
                     waiting += filter(None, [leaf.target, leaf.carrier])

@@ -88,15 +88,13 @@ def condition_features(presence: Presence, subject: Thing, has: Has) -> dict[str
     noun, phrase = Prompt("thing", has.noun), Prompt("phrase", has.phrase)
     difference = similarities.prompts[phrase] - similarities.prompts[noun]
     zeros = np.zeros_like(found.log_weight)
-    whole_contrast = (similarities.whole(phrase) - similarities.whole(noun))[:, None]
     if presence.evidence.regions and subject.meaning.is_countable:
         contrast = found.pick(similarities.roi(phrase) - similarities.roi(noun))
     else:
-        contrast = zeros + whole_contrast
+        contrast = zeros + (similarities.whole(phrase) - similarities.whole(noun))[:, None]
     features = {
         "contrast": contrast,  # how far the subject's own pixels prefer the phrase to the bare noun
         "distance": zeros + np.linalg.norm(difference),  # a crop resembles the plainer prompt by default
-        "whole contrast": zeros + whole_contrast,  # a region's embedding has some of its surroundings in it
         "usual contrast": zeros
         + (difference @ usual if (usual := presence.calibration.means.get("roi")) else 0),
         "own target": zeros,

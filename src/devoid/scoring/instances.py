@@ -62,10 +62,10 @@ class Instances:
 
         fits = logic.firmness(self.some.conditions, condition)
         doubtful = bool(self.conditions) & (self.probability > logic.LACKING)
-        denies = not all(wanted for _, wanted in conditions_of(self.some))
-        subject = logic.seen(
-            self.probability, logic.Limits() if denies else self.presence.limits(self.some.thing)
-        )
+        subject = logic.seen(self.probability, self.presence.limits(self.some.thing))
+        if not all(wanted for _, wanted in conditions_of(self.some)):
+            is_faint = (subject == logic.PROBABLY) & (self.log_weight < 0)  # and not the frame's best
+            subject = np.where(is_faint, logic.PROBABLY_NOT, subject)
         return np.minimum(np.maximum(subject, np.where(doubtful, logic.UNDECIDED, logic.PROBABLY_NOT)), fits)
 
     def at_least(self, number: int) -> np.ndarray:

@@ -39,7 +39,7 @@ class Limits(NamedTuple):
         return cls(float(absent), float(np.interp(frequency, [_RARE, _COMMON], [1 / 2, 1 / 3])))
 
 
-WORD_LIMITS = Limits(0.012)  # of words whose frequency is not known
+WORD_LIMITS = Limits(0.012, 1 / 3)  # of words whose frequency is not known
 
 
 def log_probability(claim: Claim, leaf: Callable[[Leaf, bool], np.ndarray], truth: bool = True) -> np.ndarray:

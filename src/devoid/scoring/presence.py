@@ -1,5 +1,6 @@
 """Whether each frame shows a concept, and which of its regions are that thing."""
 
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,7 +18,7 @@ from devoid.scoring.weights import Calibration
 from devoid.vocabulary import Meaning
 
 _REGIONS_FOR_EACH_CANDIDATE = 3
-_MOST_CANDIDATES = 200
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 20, 200
 _LOG_PART_SHOWN = -0.1  # where its whole is
 # A file that does not say is no match for a fact, and not surely one for its negation.
 _FACT_LOGITS = {True: 30.0, False: -30.0, None: -0.01}
@@ -37,6 +38,11 @@ class Candidates:
         return np.take_along_axis(values, self.regions, 1)
 
 
+def _names_something(text: str) -> bool:
+    """The models see mere punctuation faintly in every photo. An emoji is a name."""
+    return any(letter.isalnum() or unicodedata.category(letter) == "So" for letter in text)
+
+
 class Presence:
     """Measures each concept once in some frames, however many claims ask for it."""
 
@@ -49,6 +55,8 @@ class Presence:
     def _logits(self, leaf: Thing | Concept) -> np.ndarray:
         if isinstance(leaf, Concept) and leaf.fact:
             return self._of_a_fact(leaf.fact)
+        if not _names_something(leaf.meaning.name if isinstance(leaf, Thing) else leaf.text):
+            return np.full(len(self.similarities.wholes([])), _FACT_LOGITS[False], np.float32)
         direction = direction_of(leaf)
         if not direction or direction.text not in self.calibration.directions:
             return self._in_words(leaf)
@@ -57,6 +65,8 @@ class Presence:
         return np.maximum(along, self._in_words(leaf)) if has_kinds else along
 
     def limits(self, leaf: Thing | Concept) -> Limits:
+        if isinstance(leaf, Concept) and leaf.fact:
+            return Limits()
         direction = direction_of(leaf)
         own = Limits() if direction and direction.text in self.calibration.directions else None
         if isinstance(leaf, Thing):
@@ -83,6 +93,8 @@ class Presence:
         if self.evidence.regions and "prominence without rivals" in self.networks:
             # A photo that is of a thing holds it, even where the detector has no box for the word.
             logits = np.maximum(logits, self.prominence(leaf))
+        if leaf.role:
+            logits = np.minimum(logits, self.logits(leaf.role))
         if leaf.whole:
             logits = np.maximum(logits, logit(log_sigmoid(self.logits(leaf.whole)) + _LOG_PART_SHOWN))
         if leaf.unless:
@@ -93,7 +105,7 @@ class Presence:
 
     def prominence(self, thing: Thing) -> np.ndarray:
         """The logit that the frame is a picture of the thing, and does not merely hold one."""
-        features = self.features(thing.meaning)
+        features = self.features((thing.role or thing).meaning)
         return features.network("prominence")(features.of_frames)
 
     def _candidates(self, thing: Thing) -> Candidates:
@@ -110,7 +122,7 @@ class Presence:
             return Candidates(zeros.astype(int), boxes, zeros, zeros + self._log_identity(thing))
         logits = features.network("instance")(features.of_regions)
         logits = logits + self.evidence.closer.verified.get(thing.name, 0)
-        count = np.clip(logits.shape[1] // _REGIONS_FOR_EACH_CANDIDATE, 1, _MOST_CANDIDATES)
+        count = np.clip(logits.shape[1] // _REGIONS_FOR_EACH_CANDIDATE, _FEWEST_CANDIDATES, _MOST_CANDIDATES)
         best = np.argsort(-logits, 1, kind="stable")[:, :count]
         boxes, logits = (
             np.take_along_axis(regions.boxes, best[..., None], 1),

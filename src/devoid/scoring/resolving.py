@@ -229,12 +229,14 @@ class _Resolver:
         meaning = self.meaning(text)
         # Nothing shows who is a tourist. A builder is known by the very gear that a condition may deny.
         is_anyone = "anyone" in meaning.traits and meaning.known
+        is_role = described and not is_anyone and "role" in meaning.traits
+        role = Thing(meaning, None, text, node) if is_role and meaning.basic else None
         if meaning.basic and (is_anyone or (described and meaning.traits & {"anyone", "role"})):
             meaning = self.meaning(meaning.basic)
         if self.unless and text == self.noun:
             return Thing(meaning.without(self.unless), self.unless, text, node)
         whole = entries()[meaning.name].whole if meaning.name in entries() else None
-        return Thing(meaning, None, text, node, self._thing(whole, node) if whole else None)
+        return Thing(meaning, None, text, node, self._thing(whole, node) if whole else None, role)
 
     def _some(self, noun: str, conditions: Node, node: Node, bound: bool = True) -> Claim:
         """Only a countable thing has conditions of its own. What a place has, the photo has."""
