@@ -57,6 +57,6 @@ def test_they_pickle_and_work_in_a_forked_child_after_use(library, samples):
     expected = library.search("a tabby cat")[0].path, len(detector.detect(cat, "cat"))
     child = fork.Process(target=_ask, args=(library, detector, cat, answers := fork.Queue()), daemon=True)
     child.start()
-    assert answers.get(timeout=120) == expected == (cat, 1)
+    assert answers.get(timeout=90) == expected == (cat, 1)
     _ask(*pickle.loads(pickle.dumps((library, detector))), cat, answers)
     assert answers.get(timeout=10) == expected

@@ -23,6 +23,7 @@ from devoid.media.streaming import read_streamed, shrunk_array
 if TYPE_CHECKING:
     from PIL import Image
 
+_FIRST_PROCESS = os.getpid()
 _ORIENTATION_TAG = 0x0112
 _SMALLEST_PREVIEW = 256 * 256  # pixels
 
@@ -94,7 +95,12 @@ def _decode(stream: Stream, side: int | None, raw: bool = False) -> Photo:
     if head.startswith(b"GIF8"):
         return read_streamed(stream, side, "gif")
     if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
-        return read_streamed(stream, side, "webp")
+        if os.getpid() == _FIRST_PROCESS:
+            return read_streamed(stream, side, "webp")
+        from PIL.WebPImagePlugin import WebPImageFile  # libvips's loader needs threads, which a fork has lost
+
+        admit_file(stream.size)
+        return _whole(WebPImageFile(stream), side, 17, stream.size)
     if head.startswith(b"BM"):
         from PIL.BmpImagePlugin import BmpImageFile
 

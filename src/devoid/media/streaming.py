@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 _SAMPLE_BYTES = {"uchar": 1, "char": 1, "ushort": 2, "short": 2, "double": 8}  # the others take 4
+_STRIP = 16  # rows that are computed at once
 _ROWS = 1600  # that a pipeline may hold
 _WHOLE = {"gif": 5, "webp": 8.5}  # measured bytes a pixel, for decoders that hold the picture
 
@@ -87,6 +88,16 @@ def shrunk_array(padded: np.ndarray, width: int, factor: int) -> Image.Image:
     return _shrunk(image.crop(0, 0, width, rows), factor)
 
 
+def _pixels(image: Any) -> np.ndarray:
+    """Computed in this thread. A forked child would wait forever for libvips's own threads."""
+    region, dtype = _vips().Region.new(image), _vips().vimage.FORMAT_TO_TYPESTR[image.format]
+    values = np.empty((image.height, image.width, image.bands), dtype)
+    for top in range(0, image.height, _STRIP):
+        strip = values[top : top + _STRIP]
+        strip[:] = np.frombuffer(region.fetch(0, top, image.width, len(strip)), dtype).reshape(strip.shape)
+    return values
+
+
 def _shrunk(image: Any, factor: int) -> Image.Image:
     from PIL import Image
 
@@ -100,9 +111,7 @@ def _shrunk(image: Any, factor: int) -> Image.Image:
         image = image.flatten(background=255)
     if factor > 1:
         image = image.shrink(min(factor, image.width), min(factor, image.height))
-    image = image.copy()
-    image.set_type(_vips().GValue.gint_type, "concurrency", 1)  # each further thread holds rows of its own
-    values = image.numpy().reshape(image.height, image.width, image.bands)
+    values = _pixels(image)
     if cmyk:
         return Image.frombytes("CMYK", (image.width, image.height), eight_bits(values).tobytes())
     return array_image(values)
