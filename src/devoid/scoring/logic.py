@@ -18,7 +18,7 @@ LACKING = (
 )
 DOUBTFUL = 0.4  # such a condition is undecided when its probability is further than this from both 0 and 1
 _UNLIKELIER = 0.2  # a thing is absent below this share of its frequency, within the next two limits
-_ABSENT_RANGE = 0.007, 0.08
+_ABSENT_RANGE = 0.007, 0.065
 _RARE, _COMMON = 0.012, 0.024  # frequencies
 
 
