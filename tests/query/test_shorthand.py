@@ -35,6 +35,7 @@ def test_real_words_near_a_cue_are_left_alone(text):
         ("a cup and nothing else", "wanted: cup; unwanted: anything else"),
         ("a girl and nobody else", "wanted: girl; unwanted: other people"),
         ("a bare-headed man", "wanted: man; unwanted: headwear"),
+        ("a street without a single car", "wanted: street; unwanted: car"),
         ("exactly 3 cats", "wanted: exactly 3 cats"),
         ("no more than two dogs", "wanted: at most 2 dogs"),
         ("more than two dogs", "wanted: at least 3 dogs"),

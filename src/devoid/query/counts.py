@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from . import lexicon as lex
-from .reading import Query, rewritten
+from .reading import Query, leaves, rewritten
 from .tagging import is_plural
 from .tree import Concept, Condition, Count, Node, Span
 
@@ -74,6 +74,7 @@ def _value(number: str) -> int:
 
 def with_counts(query: Query, counts: Sequence[Counted]) -> Query:
     """Give each count to the part of the query that starts with it."""
+    denied = {leaf.span for leaf, wanted in leaves(query.tree) if not wanted}
 
     def counted(leaf: Node) -> Node:
         if not isinstance(leaf, Concept | Condition) or leaf.kind in ("style", "state"):
@@ -82,6 +83,8 @@ def with_counts(query: Query, counts: Sequence[Counted]) -> Query:
         words = leaf.text if isinstance(leaf, Concept) else leaf.target
         noun = re.sub(rf"^(?:{_NUMBER}|single|pair of) ", "", words)
         if own is None or not _names_things(own, noun, is_caption=leaf.kind == "caption"):
+            return leaf
+        if own.most == 1 and not own.qualifiers and leaf.span in denied:  # "without a single car"
             return leaf
         count = Count(own.least, own.most, noun, is_a_limit=bool(own.qualifiers))
         shown = f"{count} {noun}" if own.qualifiers or noun == words else words

@@ -175,6 +175,8 @@ def _query(text: str, lowered: str, language: Language) -> Query:
 
     def concept(noun: _Noun) -> Concept:
         words = " ".join(lowered[noun.span.start : noun.span.end].split())
+        if noun.cue and len(words) > 1 and words[-1] in language.words("particles"):
+            words = words[:-1]
         if words in language.words("nobody") or words in language.words("people"):
             return Concept(words, noun.span, english="people")
         return Concept(words, noun.span, "thing" if len(words.split()) <= _MOST_THING_WORDS else "caption")
