@@ -1,7 +1,8 @@
 import re
-import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_command_reference_is_current():
-    generator = runpy.run_path(str(ROOT / "docs" / "generate_commands.py"))
-    assert generator["PAGE"].read_text(encoding="utf-8") == generator["reference"](), (
-        "run docs/generate_commands.py"
+    """In a process of its own, since click keeps the help options with which other tests called a command."""
+    program = (
+        "import runpy, sys; generator = runpy.run_path('docs/generate_commands.py');"
+        "sys.exit(generator['PAGE'].read_text(encoding='utf-8') != generator['reference']())"
     )
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=False)
+    assert done.returncode == 0, "run docs/generate_commands.py"
