@@ -76,8 +76,8 @@ def _earlier_rows(out: Path, format: str, query: Query) -> list[Row]:
     except ValueError:
         pass
     raise ValueError(
-        f"{out}: this file holds something other than verdicts for {query.typed!r}; "
-        "choose another file or delete this one"
+        f"{out}: this file holds something other than verdicts for {query.typed!r}, or was saved with other "
+        "columns or separators; choose another file, or restore those"
     )
 
 
