@@ -3,7 +3,8 @@
 from devoid.index import Report
 from devoid.library.filtering import OUTCOMES, Verdict
 from devoid.library.images import judge
-from devoid.library.library import IndexedFile, Library, Status
+from devoid.library.library import Library
+from devoid.library.listing import IndexedFile, Status
 from devoid.library.searching import Match
 from devoid.library.verdict_rows import write_verdicts
 from devoid.scoring import Reasons

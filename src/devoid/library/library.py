@@ -6,10 +6,10 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from devoid.index import Folder, Report, Snapshot, Store, updating
 from devoid.index.folder import is_behind_link
 from devoid.library import filtering, searching
 from devoid.library.filtering import Verdict
+from devoid.library.listing import IndexedFile, Status, match_of, when_and_where
 from devoid.library.searching import Found, Match
 from devoid.media import MediaError, read_photo
 from devoid.models import unit
@@ -27,46 +28,6 @@ from devoid.scoring import METHODS, Answer, Scorer
 from devoid.system import Progress
 
 _REMEMBERED_LOOKS = 1000
-
-
-@dataclass(frozen=True)
-class Status:
-    """What the index holds for a folder and these models."""
-
-    indexed: int
-    with_regions: int
-    outdated: int  # of those, the files whose regions `update` would renew
-    clips: int
-    skipped: dict[Path, str]
-    gone: int  # deleted or moved files that `prune` would forget
-    exclude: list[str]
-    calibrated: bool
-    away: bool
-    index: Path
-    model: str | None
-    detector: str | None
-
-
-class IndexedFile(NamedTuple):
-    path: Path
-    content: str  # a hash
-    width: int
-    height: int
-    time: float | None  # of a clip's first indexed frame
-    has_regions: bool
-    taken: str | None
-    place: str | None
-
-
-def _when_and_where(snapshot: Snapshot, file: int) -> tuple[str | None, str | None]:
-    facts = snapshot.facts(file)
-    places = facts.get("places", [])
-    return facts.get("taken"), ", ".join(dict.fromkeys(places[:1] + places[-1:])) or None
-
-
-def _match(snapshot: Snapshot, file: int, answer: Answer) -> Match:
-    taken, place = _when_and_where(snapshot, file)
-    return Match(**vars(answer), path=snapshot.path(file), taken=taken, place=place)
 
 
 class Library:
@@ -147,7 +108,7 @@ class Library:
                 *snapshot.size(file),
                 time,
                 has_regions,
-                *_when_and_where(snapshot, file),
+                *when_and_where(snapshot, file),
             )
 
     @property
@@ -323,7 +284,7 @@ class Library:
         found: Iterable[Found] = [(file, answers[file]) for file in files.tolist()]
         if refine:
             found = map(self._closer_look(snapshot, scorer, 1.0), found)
-        return [_match(snapshot, file, answer) for file, answer in found]
+        return [match_of(snapshot, file, answer) for file, answer in found]
 
     def filter(
         self,
@@ -404,7 +365,7 @@ class Library:
         """Leave out files deleted since the last update, and mark those whose drive is away."""
         away = [folder.path for folder in self.folders if folder.is_away()]
         for file, answer in found:
-            match = _match(snapshot, file, answer)
+            match = match_of(snapshot, file, answer)
             try:
                 match.path.stat()
                 yield match
