@@ -1,4 +1,4 @@
-"""Fit the activation ranges with which a model's image tower runs in 8 bits."""
+"""Fit the activation ranges with which a model's image tower runs in 8 bits, and draw its graphs."""
 
 import io
 from collections.abc import Sequence
@@ -8,10 +8,11 @@ import numpy as np
 
 from devoid.media import read_photo
 from devoid.models.checkpoint import Checkpoint
-from devoid.system import write_atomically
+from devoid.system import require_torch, write_atomically
 
 
 def write_ranges(checkpoint: Checkpoint, photos: Sequence[Path], folder: Path) -> Path:
+    require_torch("torch")
     from devoid.models.quantize import fit_grids
     from devoid.models.towers import load_towers
 
@@ -21,3 +22,11 @@ def write_ranges(checkpoint: Checkpoint, photos: Sequence[Path], folder: Path) -
     np.savez_compressed(content, allow_pickle=False, **grids)
     write_atomically(path := folder / f"{checkpoint.key}.npz", content.getvalue())
     return path
+
+
+def write_graphs(checkpoint: Checkpoint, models: Path) -> None:
+    """`models` is that package's source folder, which holds the checkpoint's ranges."""
+    require_torch("torch")
+    from devoid.models.export import write_blueprints
+
+    write_blueprints(checkpoint, models / "ranges" / f"{checkpoint.key}.npz", models / "graphs")

@@ -30,7 +30,7 @@ _FITS: dict[str, Callable[[Sequence[Labelled], Calibration], Calibration]] = {
     "strengths": searching.fit_strengths,
     "lettering": lettering.fit_lettering,
 }
-_SHIPPED_ONLY = "vocabulary", "ranges"
+_SHIPPED_ONLY = "ranges", "graphs", "vocabulary"
 STEPS = (*_SHIPPED_ONLY, *_FITS)
 
 
@@ -74,6 +74,8 @@ def ship(
             ranges.write_ranges(
                 encoder.checkpoint, sorted(sets[0].shares.files), package / "models" / "ranges"
             )
+        if "graphs" in steps:
+            ranges.write_graphs(encoder.checkpoint, package / "models")
         if "vocabulary" in steps:
             table = embeddings.dumps(names, ensembles(encoder, [texts(name) for name in names]))
             write_atomically(package / "vocabulary" / "embeddings" / f"{encoder.weights_key}.npz", table)

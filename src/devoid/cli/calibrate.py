@@ -7,7 +7,7 @@ import click
 from devoid.calibration import STEPS, Labelled, calibrate, save, ship, with_threshold
 from devoid.cli import notices, options
 from devoid.library import Library
-from devoid.system import printable, require
+from devoid.system import printable, progress_bar, require
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -76,7 +76,7 @@ def command(
         calibration, kept = with_threshold(sets[0], words.lower(), label or words, miss_rate, calibration)
         threshold = calibration.thresholds[words.lower()]
         click.echo(printable(f"{words}: keep under {threshold:.3f}, which keeps {kept:.0%} of those without"))
-    with notices.progress_bar("Fitting", "step") as progress:
+    with progress_bar("Fitting", "step") as progress:
         if package:
             saved = ship(sets, package, only, progress)
         else:

@@ -11,7 +11,7 @@ import click
 from devoid import covand
 from devoid.cli import notices, options
 from devoid.covand import NOT_REACHED, Answerer, Endpoint, Usage, estimate, open_answerer
-from devoid.system import printable
+from devoid.system import printable, progress_bar
 
 _MODEL_OPTIONS = (
     click.option(
@@ -73,7 +73,7 @@ def build(
         return
     answerer = _answerer(**model)
     try:
-        with notices.progress_bar("Captioning", "region") as progress:
+        with progress_bar("Captioning", "region") as progress:
             report = covand.build(plan, out, answerer, pairs, progress)
     finally:
         spent = _spent(answerer)
@@ -118,7 +118,7 @@ def audit(folder: str, sample: int, seed: int, as_json: bool, **model: Any) -> N
     """Have a second model judge some pairs, and write a page on which to settle its disagreements."""
     judge = _answerer(**model)
     try:
-        with notices.progress_bar("Judging", "pair") as progress:
+        with progress_bar("Judging", "pair") as progress:
             result = covand.audit(folder, judge, sample, seed, progress)
     finally:
         spent = _spent(judge)

@@ -4,10 +4,10 @@ import json
 
 import click
 
-from devoid.cli import eval_options, notices, options
+from devoid.cli import eval_options, options
 from devoid.datasets import read_annotations
 from devoid.evaluation import misses, results
-from devoid.system import printable
+from devoid.system import printable, progress_bar
 
 
 @click.command("filter")
@@ -39,7 +39,7 @@ def command(
     tallies = misses.labelled(library, photos, apart)
     if drawn:
         paths = sorted(photo.file for photo in photos)
-        with notices.progress_bar("Drawing") as progress:
+        with progress_bar("Drawing") as progress:
             tallies += misses.drawn(library, paths[:: max(1, len(paths) // drawn)][:drawn], progress)
     if as_json:
         click.echo("\n".join(json.dumps(vars(tally)) for tally in tallies))

@@ -12,6 +12,7 @@ from devoid.cli import notices, options, terminal
 from devoid.datasets import FORMATS
 from devoid.library import OUTCOMES, Library, Report, Verdict, write_verdicts
 from devoid.query import parse
+from devoid.system import progress_bar
 
 
 @click.command("filter", cls=terminal.QueryCommand)
@@ -70,7 +71,7 @@ def command(
     notices.notice(f"Read as {(library.read(parsed) if library else parsed).describe()}")
     if fast:
         notices.notice("--fast misses small things, so photos without regions are dropped or unsure.")
-    with notices.progress_bar("Indexing") as progress:
+    with progress_bar("Indexing") as progress:
         settings: dict[str, Any] = {"fast": fast, "progress": progress, "on_report": reports.append}
         if library is None:
             from devoid.integrations.ray import filter_folder, root_of

@@ -8,7 +8,7 @@ import click
 from devoid.cli import notices, options
 from devoid.cli.notices import counted
 from devoid.library import Library, Report, Status
-from devoid.system import printable
+from devoid.system import printable, progress_bar
 
 
 @click.command("index")
@@ -80,7 +80,7 @@ def _on_ray(
 ) -> Report:
     from devoid.integrations.ray import index_folder, is_url
 
-    with notices.progress_bar("Indexing") as progress:
+    with progress_bar("Indexing") as progress:
         report = index_folder(
             folder,
             address,
@@ -106,7 +106,7 @@ def _on_ray(
 def _load(library: Library, shards: str) -> int:
     from devoid.integrations.ray import load_shards
 
-    with notices.progress_bar("Loading", "shard") as progress:
+    with progress_bar("Loading", "shard") as progress:
         return load_shards(library, shards, progress)
 
 

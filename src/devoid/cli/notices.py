@@ -1,15 +1,10 @@
 """Progress and notices, all on standard error."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
-
 import click
 
 from devoid.library import Library, Report
 from devoid.query import Query
-from devoid.system import Progress, printable
+from devoid.system import printable, progress_bar
 
 
 def notice(text: str) -> None:
@@ -18,26 +13,6 @@ def notice(text: str) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-@contextmanager
-def progress_bar(title: str, unit: str = "photo") -> Iterator[Progress]:
-    """A callback of (done, total) that shows the time left, from its first call on."""
-    bars: list[Any] = []
-    with ExitStack() as stack:
-
-        def show(done: int, total: int) -> None:
-            if not bars:
-                from tqdm import tqdm
-
-                pause = 0.2 if sys.stderr.isatty() else 10
-                bar = tqdm(desc=title, total=total, unit=unit, mininterval=pause, smoothing=0.02)
-                bars.append(stack.enter_context(bar))
-            if not done:  # the next folder begins
-                bars[0].reset(total)
-            bars[0].update(done - bars[0].n)
-
-        yield show
 
 
 def update(library: Library, fast: bool = False) -> Report:

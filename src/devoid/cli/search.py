@@ -47,7 +47,7 @@ MOST_ON_A_SHEET = 400
 @click.option(
     "--shortlist/--no-shortlist",
     default=None,
-    help="Read the regions of the likeliest files only, or of all.  [default: by the library's size]",
+    help="Score the most promising files until the best are settled, or score all.  [default: shortlist]",
 )
 @options.fast
 @options.no_index

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from devoid.cli import notices, options
+from devoid.cli import options
 from devoid.cli.notices import counted
 from devoid.covand import SPLITS
 from devoid.evaluation import boxes
-from devoid.system import printable, require
+from devoid.system import printable, progress_bar, require
 from devoid.training import MERGINGS, PLACEMENTS, PRESETS, ablation, train
 
 
@@ -82,9 +82,7 @@ def command(
             for path, test in benchmarks.items()
         }
         rows = []
-        for row in ablation.ablate(
-            data, out, benchmarks, base, preset, seeds or 3, notices.progress_bar, **changes
-        ):
+        for row in ablation.ablate(data, out, benchmarks, base, preset, seeds or 3, progress_bar, **changes):
             rows.append(row)
             if as_json:
                 click.echo(json.dumps(vars(row)))
@@ -95,7 +93,7 @@ def command(
         raise click.UsageError(
             "--seeds, --test and --class-photos need --ablate; `devoid eval` scores one adapter"
         )
-    trained = train(data, out, base, preset, size, notices.progress_bar, **changes)
+    trained = train(data, out, base, preset, size, progress_bar, **changes)
     count = sum(weight.numel() for weight in trained.adapter.parameters.values())
     steps, losses = len(trained.history.training), [loss for _, loss in trained.history.validation]
     if first and as_json:

@@ -19,7 +19,7 @@ from devoid.models.checkpoint import locate
 from devoid.query import Query, QueryError, as_query
 from devoid.scoring import Reasons, Scorer
 from devoid.scoring.logits import sigmoid
-from devoid.system import in_parallel
+from devoid.system import in_parallel, require_torch
 
 _PLAIN_BOXES = 100
 _PLAIN_THRESHOLD = 0.1  # what transformers' own post-processing keeps
@@ -53,6 +53,7 @@ class Detector:
         self.verifier = Verifier(verify) if isinstance(verify, str | Path) else verify
         self._adapted = self._grounder = None
         if adapter:
+            require_torch("train", "an adapter")
             from devoid.detection.adapted import attach, load_adapted, read_config
 
             if local := self.verifier and self.verifier.model_with(read_config(adapter).base_key):
@@ -61,6 +62,8 @@ class Detector:
                 raise ValueError("an adapter reads the text as typed; use it with method plain")
             else:
                 self._adapted = load_adapted(adapter, detector, lambda: self.models.regions)
+        if not adapter and method == "logic":
+            self.models.download()
         if not self._adapted and detector and locate(detector).family not in RegionEncoder.families:
             self._grounder = grounders.load_grounder(locate(detector))
 

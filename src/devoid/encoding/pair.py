@@ -9,9 +9,11 @@ import numpy as np
 from devoid.encoding import calibrations
 from devoid.encoding.prompts import PromptEncoder, of_vocabulary
 from devoid.encoding.translating import translated
-from devoid.models import PhotoEncoder, RegionEncoder
+from devoid.models import PHOTO_MODEL, REGION_MODEL, PhotoEncoder, RegionEncoder
+from devoid.models.checkpoint import download
 from devoid.query import Query
 from devoid.scoring import Calibration, Scorer, prompts
+from devoid.system import Progress
 
 
 class ModelPair:
@@ -37,6 +39,10 @@ class ModelPair:
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "vocabulary"}
+
+    def download(self, regions: bool = True, progress: Progress | None = None) -> None:
+        """Fetch what is missing of both models at once, so that one bar or `progress` covers them."""
+        download([self._model or PHOTO_MODEL, *[self._detector or REGION_MODEL] * regions], progress)
 
     def prepare(self, regions: bool) -> None:
         """Do what is done only once for new models, so that it comes before any progress is shown."""

@@ -30,13 +30,13 @@ class Folder:
 
     def set_exclude(self, tables: Tables, exclude: Sequence[str]) -> None:
         globs = [glob for glob in relative_globs(self.path, exclude) if glob]
-        if globs != self._rules(tables).get(self.prefix, []):
+        if globs != self.rules(tables).get(self.prefix, []):
             tables.set_exclusions(self.prefix, globs)
 
     def exclude(self, tables: Tables) -> list[str]:
-        return self._rules(tables).get(self.prefix, [])
+        return self.rules(tables).get(self.prefix, [])
 
-    def _rules(self, tables: Tables) -> dict[bytes, list[str]]:
+    def rules(self, tables: Tables) -> dict[bytes, list[str]]:
         """The globs of this folder and of those around and inside it, unless they leave all of it out."""
         return {
             path: globs
@@ -47,7 +47,7 @@ class Folder:
 
     def left_out(self, tables: Tables) -> Callable[[bytes], bool] | None:
         """A test for a full path, or None if nothing is excluded."""
-        rules = self._rules(tables).items()
+        rules = self.rules(tables).items()
         if not rules:
             return None
         return lambda path: any(
@@ -55,7 +55,7 @@ class Folder:
         )
 
     def scan(self, tables: Tables) -> Scan:
-        rules = self._rules(tables)
+        rules = self.rules(tables)
         found = scan(self.path, rules.pop(self.prefix, []))
         if rules and (left_out := self.left_out(tables)):
             found.files = {

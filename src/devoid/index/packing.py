@@ -10,10 +10,15 @@ from devoid.scoring import RegionEvidence
 
 FULL_SCALE = 32767
 _BLOCK = 4
+_FEW = 4  # columns, which are quicker one at a time
+
+
+def whole_codes(vectors: np.ndarray) -> np.ndarray:
+    return np.round(vectors * FULL_SCALE).astype("<i2")
 
 
 def pack_whole(vectors: np.ndarray) -> bytes:
-    return np.round(vectors * FULL_SCALE).astype("<i2").tobytes()
+    return whole_codes(vectors).tobytes()
 
 
 def unpack_whole(codes: np.ndarray) -> np.ndarray:
@@ -28,10 +33,12 @@ class PackedWholes:
 
     def __matmul__(self, columns: np.ndarray) -> np.ndarray:
         product = np.empty((len(self.codes), columns.shape[1]), np.float32)
-        scaled = np.ascontiguousarray(columns / np.float32(FULL_SCALE), np.float32)
-        for start in range(0, len(product), 256):
-            rows = slice(start, start + 256)
-            np.matmul(self.codes[rows].astype(np.float32), scaled, out=product[rows])
+        scaled = np.ascontiguousarray(columns.T / np.float32(FULL_SCALE), np.float32)
+        groups = [slice(None)] if len(scaled) > _FEW else list(range(len(scaled)))
+        for start in range(0, len(product), 128):
+            block = self.codes[start : start + 128].astype(np.float32)
+            for group in groups:
+                product[start : start + 128, group] = block @ scaled[group].T
         return product
 
 
@@ -79,7 +86,7 @@ def pack_regions(regions: RegionEvidence) -> bytes:
 
 @dataclass(frozen=True)
 class _Packed:
-    """Multiplies like the array that it stands for, without building it."""
+    """Multiplies like the array that it stands for, without building it for a few columns."""
 
     field: np.ndarray
     count: int
@@ -90,10 +97,19 @@ class _Packed:
         levels = ((codes & 15).sum(1) + (codes >> 4).sum(1)) / self.count
         return (low + levels * (self.field["high"] - low) / 15).mean(0) / 127
 
+    def __array__(self, *_: object, **__: object) -> np.ndarray:
+        codes, low = self.field["codes"], self.field["low"].astype(np.float32)[:, None]
+        levels = np.concatenate([codes & 15, codes >> 4], 1)[:, : self.count].astype(np.float32)
+        levels *= (self.field["high"][:, None] - low) / (15 * 127)
+        levels += low / 127
+        return levels
+
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
+        if other.shape[1] >= self.count:
+            return (np.asarray(self).reshape(-1, len(other)) @ other).reshape(-1, self.count, other.shape[1])
         codes, low = self.field["codes"], self.field["low"].astype(np.float32)
         step = (self.field["high"] - low) / 15
-        half, few = codes.shape[1], other.shape[1] < self.count
+        half = codes.shape[1]
         product = np.empty((len(codes), 2 * half, other.shape[1]), np.float32)
         columns = np.ascontiguousarray(other.T)
         # Two small buffers, used again and again, stay in the processor's cache.
@@ -106,10 +122,7 @@ class _Packed:
             np.bitwise_and(codes[rows], 240, out=nibbles[1, :count])
             levels = floats[:, :count]
             np.copyto(levels, nibbles[:, :count])
-            if few:
-                lower, upper = levels @ (step[rows, None] * columns).swapaxes(1, 2)
-            else:
-                lower, upper = (levels * step[rows, None]) @ other
+            lower, upper = levels @ (step[rows, None] * columns).swapaxes(1, 2)
             product[rows, :half], product[rows, half:] = lower, upper / 16
         return (product[:, : self.count] + (low @ other)[:, None]) / 127
 

@@ -1,6 +1,8 @@
-"""Some folders' files and whole-photo embeddings at one moment. Regions stay on disk until scored."""
+"""Some folders' indexed files at one moment. Their evidence stays on disk until it is scored."""
 
+import json
 import os
+import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -11,13 +13,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from devoid.encoding import RECIPE, ModelPair
+from devoid.index.catalogue import Strings, catalogue
 from devoid.index.folder import Folder
-from devoid.index.packing import PackedWholes, unpack_whole
+from devoid.index.mapped import Arrays
+from devoid.index.packing import PackedWholes, unpack_whole, whole_codes
 from devoid.index.records import Record, batches
+from devoid.index.segments import Segments, writing
 from devoid.index.store import Store, StoreError
 from devoid.index.tables import ModelIds, Tables
+from devoid.query import Fact
 from devoid.scoring import Answer, Answers, Evidence, Scorer
-from devoid.system import in_parallel
+from devoid.system import Progress, cores, in_parallel
 
 _CHUNK = 128  # frames scored at once
 T = TypeVar("T")
@@ -27,34 +33,19 @@ class Snapshot:
     """Files are numbered in path order. A photo is one frame, and a clip is several."""
 
     def __init__(self, store: Store, tables: Tables, folders: Sequence[Folder], models: ModelPair) -> None:
-        self._store, self.change_count = store, tables.change_count()
+        self.store, self.models, self.change_count = store, models, tables.change_count()
         is_known = any(tables.has_files(folder.prefix, usable=True) for folder in folders)
-        self._models = tables.find_models(models) if is_known else ModelIds()
-        self.names: list[bytes] = []
-        self.times: dict[int, np.ndarray] = {}
-        self._facts: list[str | None] = []
-        vectors, digests, numbers = bytearray(), bytearray(), []
-        for folder in sorted(folders, key=lambda folder: folder.prefix):
-            left_out = folder.left_out(tables)
-            for path, digest, facts, times, whole, *others in tables.photos(folder.prefix, self._models):
-                if not (left_out and left_out(path)):
-                    if times:
-                        self.times[len(self.names)] = np.frombuffer(times, "<f4")
-                    self.names.append(path)
-                    self._facts.append(facts)
-                    vectors += whole
-                    digests += digest
-                    numbers += others
-        table = np.array(numbers, np.int64).reshape(-1, 4)
-        self.ids, self.sizes, recipes = table[:, 0], table[:, 1:3], table[:, 3]
-        self.has_regions, self.is_current = recipes > 0, recipes >= RECIPE
-        self._digests = np.frombuffer(digests, np.uint8).reshape(-1, 16)
-        self.counts = np.ones(len(table), np.int64)
-        self.counts[list(self.times)] = [len(times) for times in self.times.values()]
-        self.starts = np.cumsum(self.counts) - self.counts
-        self.whole = PackedWholes(
-            np.frombuffer(vectors, "<i2").reshape(self.counts.sum(), -1 if vectors else 0)
-        )
+        self._ids = tables.find_models(models) if is_known else ModelIds()
+        files = catalogue(store, tables, folders, self._ids, self.change_count)
+        self.names, self._facts, times = (Strings(files, name) for name in ("names", "facts", "times"))
+        self.ids, self.recipes = files["numbers"][:, 0].copy(), files["numbers"][:, 3].copy()
+        self.sizes, self.digests = files["numbers"][:, 1:3], files["digests"]
+        self.has_regions, self.is_current = self.recipes > 0, self.recipes >= RECIPE
+        frames = np.diff(times.edges) // 4
+        self.times = {file: np.frombuffer(times[file], "<f4") for file in np.flatnonzero(frames).tolist()}
+        self.counts = np.maximum(frames, 1)
+        self._deriving = threading.RLock()
+        self._groups: dict[tuple[str, ...], tuple[np.ndarray, list[dict[str, Any]]]] = {}
 
     def __len__(self) -> int:
         return len(self.names)
@@ -64,12 +55,12 @@ class Snapshot:
 
     def content(self, file: int) -> str:
         """The hash of a file's content."""
-        return self._digests[file].tobytes().hex()
+        return self.digests[file].tobytes().hex()
 
     def find(self, path: Path) -> int:
         name = os.fsencode(Path(path).as_posix())
         file = bisect_left(self.names, name)
-        if self.names[file : file + 1] != [name]:
+        if file == len(self) or self.names[file] != name:
             raise ValueError(f"{path}: not an indexed file; take one from the library's paths")
         return file
 
@@ -87,11 +78,81 @@ class Snapshot:
     def paths(self) -> list[Path]:
         return [self.path(file) for file in range(len(self))]
 
-    def frames(self, files: np.ndarray) -> np.ndarray:
-        """The whole-photo embeddings of these files' frames, one file after another."""
+    def facts(self, file: int) -> dict[str, Any]:
+        return self._record(file).known_facts()
+
+    def holds(self, fact: Fact) -> np.ndarray:
+        """Each file's `Fact.sign`. Files that say the same, down to the day, are judged once."""
+        if fact.keys not in self._groups:
+            numbers: dict[str, int] = {}
+            said = (self.facts(file) for file in range(len(self)))
+            relevant = (
+                {k: each[k][:10] if k == "taken" else each[k] for k in fact.keys if k in each}
+                for each in said
+            )
+            groups = np.array([numbers.setdefault(json.dumps(each), len(numbers)) for each in relevant], int)
+            self._groups[fact.keys] = groups, [json.loads(text) for text in numbers]
+        groups, distinct = self._groups[fact.keys]
+        return np.array([fact.sign(each) for each in distinct], np.int8)[groups]
+
+    def frame_rows(self, first: np.ndarray, files: np.ndarray) -> np.ndarray:
+        """The rows of these files' frames, given the `first` of each."""
+        if not self.times:
+            return first
         counts = self.counts[files]
-        rows = np.repeat(self.starts[files] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        return unpack_whole(self.whole.codes[rows])
+        return np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+    def derived(
+        self,
+        folder: Path,
+        files: np.ndarray,
+        derive: Callable[[Evidence], Arrays],
+        regions: bool,
+        progress: Progress | None = None,
+    ) -> tuple[Segments, np.ndarray]:
+        """The segments in a folder, with what they lacked of these files added, and each file's first row."""
+        ids, (low, high) = self.ids[files], self.digests[files].T
+        checks = (low ^ high) + self.counts[files].astype(np.uint64)
+        checks += (self.recipes[files] << 32).astype(np.uint64) * np.uint64(regions)
+
+        def missing(first: np.ndarray) -> Iterator[Arrays]:
+            places = np.flatnonzero(first < 0)
+            places, done = places[np.unique(ids[places], return_index=True)[1]], 0
+            for positions, arrays in self.scan(files[places], derive, 16 if regions else 1024, regions):
+                own = places[positions]
+                counts = self.counts[files[own]]
+                photo = np.full(counts.sum(), -1)
+                photo[np.cumsum(counts) - counts] = ids[own]
+                yield {**arrays, "photo": photo, "check": np.repeat(checks[own], counts)}
+                if progress and len(places) > 1000:
+                    progress(done := done + len(own), len(places))
+
+        segments = Segments(folder)
+        if ((first := segments.locate(ids, checks)) < 0).any():
+            with self._deriving, writing(self.store):
+                segments = Segments(folder)  # another process may have been quicker
+                segments.add(missing(segments.locate(ids, checks)))
+            first = segments.locate(ids, checks)
+        return segments, first
+
+    @cached_property
+    def wholes(self) -> tuple[Segments, np.ndarray]:
+        folder = self.store.derived / f"wholes-{self.models.photos.key}"
+        return self.derived(
+            folder, np.arange(len(self)), lambda each: {"whole": whole_codes(each.whole)}, False
+        )
+
+    def frame_cosines(self, vectors: np.ndarray, files: np.ndarray) -> np.ndarray:
+        """(frames, vectors), one file's frames after another's."""
+        segments, first = self.wholes
+        rows = self.frame_rows(first[files], files)
+        return segments.scan(rows, ["whole"], lambda block: PackedWholes(block["whole"]) @ vectors.T)
+
+    def frames(self, files: np.ndarray) -> np.ndarray:
+        """The whole-photo embeddings of these files' frames."""
+        segments, first = self.wholes
+        rows = self.frame_rows(first[files], files)
+        return unpack_whole(segments.scan(rows, ["whole"], lambda block: block["whole"]))
 
     def vectors(self, files: np.ndarray | None = None) -> np.ndarray:
         """A unit vector for each file. A clip's is the mean of its frames."""
@@ -104,20 +165,25 @@ class Snapshot:
 
     def cosines(self, vectors: np.ndarray) -> np.ndarray:
         """(files, vectors), with each clip's frames pooled."""
-        cosines = self.whole @ vectors.T
+        cosines = self.frame_cosines(vectors, np.arange(len(self)))
         if self.times:
-            cosines, clips = cosines[self.starts], np.array(list(self.times))
+            cosines, clips = cosines[np.cumsum(self.counts) - self.counts], np.array(list(self.times))
             cosines[clips] = self.vectors(clips) @ vectors.T
         return cosines
 
-    def scan(self, files: np.ndarray, work: Callable[[Evidence], T]) -> Iterator[tuple[np.ndarray, T]]:
-        """`work` on the files' evidence, a batch at a time, with the batch's positions in `files`."""
+    def scan(
+        self, files: np.ndarray, work: Callable[[Evidence], T], frames: int = _CHUNK, regions: bool = True
+    ) -> Iterator[tuple[np.ndarray, T]]:
+        """`work` on the files' evidence, some `frames` at a time, with each batch's positions in `files`."""
 
         def read(chunk: np.ndarray) -> list[tuple[np.ndarray, T]]:
-            return [(chunk[own], work(evidence)) for own, evidence in batches(self.records(files[chunk]))]
+            return [
+                (chunk[own], work(evidence)) for own, evidence in batches(self.records(files[chunk], regions))
+            ]
 
         on_disk = np.argsort(self.ids[files], kind="stable")
-        blocks = np.cumsum(self.counts[files[on_disk]]) // _CHUNK
+        ends = np.cumsum(self.counts[files[on_disk]])
+        blocks = (ends - 1) // int(np.clip(-(-ends[-1:].sum() // cores()), min(frames, 24), frames))
         for results in in_parallel(read, np.split(on_disk, np.flatnonzero(np.diff(blocks)) + 1)):
             yield from results
 
@@ -135,24 +201,21 @@ class Snapshot:
                 (file, answers.at(row, self.size(file))) for row, file in enumerate(files[positions].tolist())
             )
 
-    def records(self, files: np.ndarray) -> list[Record]:
-        with_regions = self.ids[files[self.has_regions[files]]].tolist()
-        with self._store.open() as tables:
-            stored = tables.regions(with_regions, self._models)
-        if len(stored) < len(set(with_regions)):
-            raise StoreError(f"{self._store.path}: the index was pruned during this search; search again")
-        with_evidence = (
-            (file, *stored.get(photo, (None, None)))
-            for file, photo in zip(files.tolist(), self.ids[files].tolist(), strict=True)
-        )
-        return [self._record(*each) for each in with_evidence]
+    def records(self, files: np.ndarray, regions: bool = True) -> list[Record]:
+        photos = self.ids[files].tolist()
+        with self.store.open() as tables:
+            stored = tables.evidence(photos, self._ids if regions else ModelIds())
+        if len(stored) < len(set(photos)):
+            raise StoreError(f"{self.store.path}: the index was pruned during this search; search again")
+        kept = np.where(
+            self.has_regions[files], 3, 1
+        ).tolist()  # regions that came since are not this moment's
+        return [
+            self._record(f, *stored[photo][:n])
+            for f, photo, n in zip(files.tolist(), photos, kept, strict=True)
+        ]
 
-    def facts(self, file: int) -> dict[str, Any]:
-        return self._record(file).known_facts()
-
-    def _record(self, file: int, regions: bytes | None = None, recipe: int | None = None) -> Record:
+    def _record(self, file: int, *evidence: Any) -> Record:
         times = self.times[file].tobytes() if file in self.times else None
-        vectors = self.whole.codes[self.starts[file] : self.starts[file] + self.counts[file]].tobytes()
-        return Record(
-            b"", 0, 0, None, None, *self.size(file), times, vectors, regions, recipe, self._facts[file]
-        )
+        facts = self._facts[file].decode() or None
+        return Record(b"", 0, 0, None, None, *self.size(file), times, *evidence, facts=facts)  # type: ignore[misc]

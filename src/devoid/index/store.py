@@ -34,9 +34,9 @@ MIGRATIONS = (
     """,
     """
     ALTER TABLE regions ADD COLUMN recipe INTEGER NOT NULL DEFAULT 1;
-    ALTER TABLE regions ADD COLUMN serial INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE files ADD COLUMN facts TEXT;
-    CREATE INDEX recipes ON regions (photo, detector, recipe, serial);
+    CREATE INDEX recipes ON regions (photo, detector, recipe);
+    UPDATE changes SET count = abs(random() % 1000000000000);
     UPDATE folders SET settled = NULL
     """,
 )
@@ -51,6 +51,7 @@ class Store:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.path = (folder or data_folder()).absolute() / "index.sqlite"
+        self.derived = self.path.with_name("derived")  # what can be made again from the index
 
     @contextmanager
     def open(self) -> Iterator[Tables]:

@@ -44,10 +44,10 @@ class Tables:
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """One transaction, which readers notice."""
+        """One transaction, which readers notice. Its random step tells a restored copy from the original."""
         self.db.execute("BEGIN IMMEDIATE")
         with self.db:
-            self.db.execute("UPDATE changes SET count = count + 1")
+            self.db.execute("UPDATE changes SET count = count + 1 + abs(random() % 1000000)")
             yield
             self.db.execute("UPDATE folders SET settled = NULL WHERE settled IS NOT NULL")
 
@@ -105,19 +105,26 @@ class Tables:
         return self.db.execute(query, _under(folder)).fetchall()
 
     def photos(self, folder: bytes, ids: ModelIds) -> Iterator[tuple]:
-        """In path order: path, digest, facts, times, vectors, id, width, height, and the recipe or 0."""
-        query = f"""SELECT path, files.digest, facts, times, vectors, id, width, height, ifnull((
+        """In path order: path, facts, times, digest, id, width, height, and the recipe or 0."""
+        query = f"""SELECT path, CAST(ifnull(facts, '') AS BLOB), ifnull(times, x''), files.digest,
+                        id, width, height, ifnull((
                         SELECT recipe FROM regions INDEXED BY recipes
                         WHERE photo = id AND detector = :detector), 0)
                     FROM files CROSS JOIN photos ON photos.digest = files.digest AND model = :model
                     WHERE {_UNDER} AND NOT gone ORDER BY path"""
         return self.db.execute(query, _under(folder) | ids._asdict())
 
-    def regions(self, photos: Sequence[int], ids: ModelIds) -> dict[int, tuple[bytes, int]]:
-        """The records and their recipe, by photo."""
-        marks = ",".join("?" * len(photos))
-        query = f"SELECT photo, records, recipe FROM regions WHERE detector = ? AND photo IN ({marks})"
-        return {row[0]: row[1:] for row in self.db.execute(query, [ids.detector, *photos])}
+    def evidence(
+        self, photos: Sequence[int], ids: ModelIds
+    ) -> dict[int, tuple[bytes, bytes | None, int | None]]:
+        """By photo: the vectors, the records of regions and their recipe."""
+        query = f"""SELECT id, vectors, records, recipe
+                    FROM photos LEFT JOIN regions ON photo = id AND detector = ?
+                    WHERE id IN ({",".join(map(str, photos))})"""
+        return {row[0]: row[1:] for row in self.db.execute(query, [ids.detector])}
+
+    def photo_ids(self) -> list[int]:
+        return [id for (id,) in self.db.execute("SELECT id FROM photos")]
 
     def has_content(self, digest: bytes, ids: ModelIds) -> bool:
         query = f"SELECT 1 FROM photos WHERE digest = :digest AND model = :model AND {_IS_CURRENT}"
@@ -139,9 +146,10 @@ class Tables:
             )
         if record.regions:
             self.db.execute(
-                """INSERT INTO regions SELECT id, :detector, :regions, :recipe, (SELECT count FROM changes)
+                """INSERT INTO regions (photo, detector, records, recipe)
+                   SELECT id, :detector, :regions, :recipe
                    FROM photos WHERE digest = :digest AND model = :model ON CONFLICT (photo, detector)
-                   DO UPDATE SET records = :regions, recipe = :recipe, serial = excluded.serial
+                   DO UPDATE SET records = :regions, recipe = :recipe
                    WHERE recipe < :recipe""",
                 values,
             )

@@ -10,6 +10,7 @@ from pathlib import Path
 from devoid.encoding import RECIPE, ModelPair
 from devoid.index.folder import Folder, looks_empty
 from devoid.index.records import RETRY, Record, examine, stored_facts
+from devoid.index.segments import forget_derived
 from devoid.index.store import Store
 from devoid.index.tables import FileRow, ModelIds, Tables
 from devoid.media import DRAWN
@@ -49,6 +50,8 @@ def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress
             return Report(away=True)  # a mount point may hold a note of its own
         report = Report(other=found.other)
         report.skipped = {folder.path / os.fsdecode(name): cause for name, cause in found.problems.items()}
+        if found.files:
+            models.download(regions=not fast)
         ids = tables.add_models(models, fast) if found.files else ModelIds()
 
         # Comparing file by file costs as much as the scan, so an unchanged folder is known by a hash.
@@ -165,4 +168,5 @@ def prune(store: Store, folder: Folder, force: bool) -> int:
                 )
         lost = [name for name in names if name in missing or (left_out and left_out(name))]
         tables.forget(lost)
+        forget_derived(store, tables.photo_ids())
     return len(lost)

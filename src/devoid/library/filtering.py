@@ -16,7 +16,9 @@ from typing import Literal, Protocol, get_args
 import numpy as np
 
 from devoid.encoding import ModelPair
-from devoid.index import Folder, Report, Snapshot, Store
+from devoid.index import FirstStage, Folder, Report, Snapshot, Store
+from devoid.index.first_stage import USED_FROM
+from devoid.library.searching import each_answer
 from devoid.query import Query
 from devoid.scoring import Answer, Reasons
 from devoid.system import Progress
@@ -49,6 +51,8 @@ class Source(Protocol):
 
     def snapshot(self) -> Snapshot: ...
 
+    def first_stage(self, snapshot: Snapshot, progress: Progress | None) -> FirstStage | None: ...
+
     def update(self, fast: bool, progress: Progress) -> Report: ...
 
 
@@ -70,7 +74,13 @@ def verdicts(
             files = np.array([f for f in np.flatnonzero(ready) if snapshot.names[f] not in judged], np.int64)
             judged.update(snapshot.names[file] for file in files)
             if len(files):
-                for file, answer in snapshot.each_answer(scorer(bool(snapshot.has_regions.any())), files):
+                # While an update runs, it is the one to derive the first stage.
+                stage = (
+                    library.first_stage(snapshot, progress) if report and len(files) >= USED_FROM else None
+                )
+                for file, answer in each_answer(
+                    snapshot, stage, scorer(bool(snapshot.has_regions.any())), files
+                ):
                     yield Verdict.of(answer, snapshot.path(file), snapshot.content(file))
     assert report
     with library.store.open() as tables:

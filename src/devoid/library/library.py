@@ -15,7 +15,7 @@ import numpy as np
 
 from devoid.detection import Detections, boxable
 from devoid.encoding import LARGEST_SIDE, ModelPair, OpenPhoto, corrected_embeddings
-from devoid.index import Folder, Report, Snapshot, Store, updating
+from devoid.index import FirstStage, Folder, Report, Snapshot, Store, first_stage, updating
 from devoid.index.folder import is_behind_link
 from devoid.library import filtering, searching
 from devoid.library.filtering import Verdict
@@ -63,7 +63,8 @@ class Library:
         self.roots = [folder.path for folder in self.folders]
         self.path = self.roots[0]
         self._snapshot: Snapshot | None = None
-        self._loading = threading.Lock()
+        self._stage: FirstStage | None = None
+        self._loading, self._deriving = threading.Lock(), threading.Lock()
         self._looks: OrderedDict[tuple, Answer] = OrderedDict()
 
     def update(self, fast: bool = False, progress: Progress | None = None) -> Report:
@@ -71,7 +72,10 @@ class Library:
         reports = (
             updating.update(self.store, folder, self.models, fast, progress) for folder in self.folders
         )
-        return sum(reports, Report())
+        report = sum(reports, Report())
+        if report.added or report.reused:
+            self.first_stage(self.snapshot(), progress)
+        return report
 
     def prune(self, force: bool = False) -> int:
         """Forget deleted and excluded files, and return their number."""
@@ -81,9 +85,19 @@ class Library:
         """The stored evidence as it is now."""
         with self._loading, self.store.open() as tables:
             if self._snapshot is None or self._snapshot.change_count != tables.change_count():
-                self._snapshot = None  # frees its memory first
+                self._snapshot = self._stage = None  # frees their memory first
                 self._snapshot = Snapshot(self.store, tables, self.folders, self.models)
             return self._snapshot
+
+    def first_stage(self, snapshot: Snapshot, progress: Progress | None = None) -> FirstStage | None:
+        """What spares a large library from reading all its regions. It is derived now if it is missing."""
+        if snapshot.has_regions.sum() < first_stage.USED_FROM:
+            return None
+        with self._deriving:
+            stage, calibration = self._stage, self.models.calibration()
+            if not stage or stage.snapshot is not snapshot or stage.calibration != calibration:
+                stage = self._stage = FirstStage(snapshot, calibration, progress)
+            return stage
 
     def __len__(self) -> int:
         return len(self.snapshot())
@@ -134,8 +148,7 @@ class Library:
             if wanted and isinstance(leaf, Concept) and leaf.fact
         ]
         snapshot = self.snapshot()
-        known = [snapshot.facts(file) for file in range(len(snapshot))] if facts else []
-        counts = {fact.kind: sum(fact.holds(each) is None for each in known) for fact in facts}
+        counts = {fact.kind: int((snapshot.holds(fact) == 0).sum()) for fact in facts}
         return {kind: count for kind, count in counts.items() if count}
 
     def waiting(self) -> int:
@@ -199,8 +212,8 @@ class Library:
         """The best matches first. With `logic` and without `cutoff`, the photos that do not match follow.
 
         `like` is an example photo (a path, bytes, an image or an array), with which `text` may be empty.
-        `refine` opens the leading photos for a closer look. `shortlist` reads the regions of the likeliest
-        files only. By default a large library tries that first, then the rest if too few match.
+        `refine` opens the leading photos for a closer look. `shortlist=False` scores every file in full,
+        where the default scores the most promising until the best are settled.
         """
         if top < 1:
             raise ValueError(f"top is {top}; ask for at least one result")
@@ -229,7 +242,8 @@ class Library:
             found = searching.by_vector(snapshot, unit(np.sum(vectors, 0)), as_likeness=method == "logic")
             return list(islice(self._present(snapshot, found), top))
         scorer = self._scorer(snapshot, query)
-        found = searching.by_logic(snapshot, scorer, example, top, cutoff, shortlist)
+        stage = None if shortlist is False else self.first_stage(snapshot)
+        found = searching.by_logic(snapshot, stage, scorer, example, top, cutoff)
         if refine:
             look = self._closer_look(snapshot, scorer, None, example)
             found = searching.refined(
@@ -259,7 +273,8 @@ class Library:
                 f"{missing:,} photos are indexed without regions; run `devoid index` or update() first"
             )
         scorer, least = self.models.scorer([query]), 1.0 if threshold is None else threshold
-        found = searching.by_objects(snapshot, scorer, files, least)
+        stage = self.first_stage(snapshot) if len(files) >= first_stage.USED_FROM else None
+        found = searching.by_objects(snapshot, stage, scorer, files, least, top)
         if refine:
             count = (top or searching.MOST_REFINED) if refine is True else refine
             found = searching.refined(

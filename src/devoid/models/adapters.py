@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from devoid.models.checkpoint import ModelError
+from devoid.models.downloading import ModelError
 from devoid.system import require, write_atomically
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import os
 
 from devoid.models.answering import Answerer
-from devoid.models.checkpoint import ModelError
+from devoid.models.downloading import ModelError
 
 
 def open_answerer(

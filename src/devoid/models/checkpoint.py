@@ -3,22 +3,19 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from devoid.system import cache_folder, write_atomically
+from devoid.models.downloading import PATTERNS, ModelError, is_complete, repository_and_revision, snapshots
+from devoid.system import Progress, cache_folder, write_atomically
 
 PHOTO_MODEL = "google/siglip2-base-patch16-224"
 REGION_MODEL = "google/owlvit-base-patch32"
 
-# Safetensors only: other weight formats are pickles, which can run code.
-_PATTERNS = ("*.json", "*.safetensors", "*.txt", "*.model", "*.jinja")
 _SETTINGS = ("config.json", "preprocessor_config.json", "processor_config.json")
 _OPEN_CLIP = "open_clip:"
-
-
-class ModelError(ValueError):
-    """A model that cannot be found or used."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class Checkpoint:
 
 
 def locate(name: str | Path) -> Checkpoint:
-    """Find a hub name, a local folder or `open_clip:ARCHITECTURE:FILE`. Only a first use downloads."""
+    """Find a hub `NAME[@REVISION]`, a folder or `open_clip:ARCHITECTURE:FILE`."""
     name = str(name)
     architecture, source = None, name
     if name.startswith(_OPEN_CLIP):
@@ -50,14 +47,11 @@ def locate(name: str | Path) -> Checkpoint:
     if local.exists():
         source = str(local.resolve())
 
-    # Hashing gigabytes, or even importing the hub's client, is too slow for every command.
-    memo = cache_folder() / "names" / hashlib.sha256(os.fsencode(f"{architecture}:{source}")).hexdigest()
-    known = json.loads(memo.read_bytes()) if memo.exists() else None
-    if known and known["stats"] == _stats(Path(known["path"])):
+    if known := _remembered(architecture, source):
         return Checkpoint(name, Path(known["path"]), known["keys"][0], known["keys"][1], architecture)
 
-    path = Path(source) if local.exists() else _snapshot(name)
-    if not architecture and not _is_complete(path):
+    path = Path(source) if local.exists() else snapshots([name])[0]
+    if not architecture and not is_complete(path):
         raise ModelError(
             f"model {name!r}: needs config.json, safetensors weights, a processor and a tokenizer"
         )
@@ -70,39 +64,38 @@ def locate(name: str | Path) -> Checkpoint:
         if architecture or file.suffix == ".safetensors" or file.name in _SETTINGS:
             key.update(digest)
     keys = [key.hexdigest()[:16], build.hexdigest()[:16]]
-    write_atomically(memo, json.dumps({"path": str(path), "stats": stats, "keys": keys}).encode())
+    write_atomically(
+        _memo(architecture, source), json.dumps({"path": str(path), "stats": stats, "keys": keys}).encode()
+    )
     return Checkpoint(name, path, keys[0], keys[1], architecture)
 
 
+def download(names: Sequence[str | Path], progress: Progress | None = None) -> None:
+    """Fetch those of these models that are not on this machine yet."""
+    on_the_hub = (
+        n for n in map(str, names) if not n.startswith(_OPEN_CLIP) and not Path(n).expanduser().exists()
+    )
+    if unknown := [name for name in on_the_hub if not _remembered(None, name)]:
+        snapshots(unknown, progress)
+
+
+def _memo(architecture: str | None, source: str) -> Path:
+    """Hashing gigabytes, or even importing the hub's client, is too slow for every command."""
+    name = os.fsencode(f"{architecture}:{repository_and_revision(source)}")
+    return cache_folder() / "names" / hashlib.sha256(name).hexdigest()
+
+
+def _remembered(architecture: str | None, source: str) -> dict[str, Any] | None:
+    try:
+        known = json.loads(_memo(architecture, source).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return known if known["stats"] == _stats(Path(known["path"])) else None
+
+
 def _files(path: Path) -> list[Path]:
-    return [path] if path.is_file() else sorted(f for p in _PATTERNS for f in path.glob(p) if f.exists())
+    return [path] if path.is_file() else sorted(f for p in PATTERNS for f in path.glob(p) if f.exists())
 
 
 def _stats(path: Path) -> list[list[object]]:
     return [[f.name, (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns] for f in _files(path)]
-
-
-def _is_complete(path: Path) -> bool:
-    return all(
-        any(path.glob(name)) for name in ("config.json", "*.safetensors", "*processor_*", "tokenizer*")
-    )
-
-
-def _snapshot(name: str) -> Path:
-    from huggingface_hub import errors, snapshot_download
-
-    try:
-        try:
-            cached = Path(snapshot_download(name, allow_patterns=list(_PATTERNS), local_files_only=True))
-            if _is_complete(cached):
-                return cached
-        except (errors.LocalEntryNotFoundError, errors.IncompleteSnapshotError):
-            pass
-        return Path(snapshot_download(name, allow_patterns=list(_PATTERNS)))
-    except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
-        raise ModelError(f"model {name!r} is no folder and no public model on huggingface.co") from error
-    except Exception as error:  # the hub's HTTP client has an exception tree of its own
-        raise ModelError(
-            f"model {name!r} is not on this machine and could not be downloaded from huggingface.co: "
-            "check the name and the network, or name a local folder"
-        ) from error

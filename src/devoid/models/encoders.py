@@ -5,14 +5,17 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from devoid.media import Photo
-from devoid.models import runtime
-from devoid.models.checkpoint import PHOTO_MODEL, REGION_MODEL, ModelError, locate
+from devoid.models import devices, runtime
+from devoid.models.checkpoint import PHOTO_MODEL, REGION_MODEL, locate
+from devoid.models.compiling import export_folder
+from devoid.models.downloading import ModelError
 from devoid.models.spec import Spec, load_splitter
 from devoid.system import in_parallel, write_atomically
 
@@ -87,27 +90,37 @@ class _Encoder:
         return self._part(name, load)
 
     def _encode_text(self, text: str) -> np.ndarray:
-        rows = self.spec.tokens.rows(text, self._part("splitter", load_splitter))
-        table = self._part("table", lambda folder: np.load(folder / "table.npy", mmap_mode="r"))
+        splitter = self._part("splitter", partial(load_splitter, self.checkpoint.path))
+        look_up = self._part("table", self._load_table)
         run = self._part("text", lambda folder: runtime.compiled(folder / "text.xml"))
-        return unit(np.sum([unit(run(ids, table[ids].astype(np.float32))[0][0]) for ids in rows[:, None]], 0))
+        rows = self.spec.tokens.rows(text, splitter)
+        return unit(np.sum([unit(run(ids[None], look_up(ids)[None])[0][0]) for ids in rows], 0))
+
+    def _load_table(self, folder: Path) -> Callable[[np.ndarray], np.ndarray]:
+        """Token ids to their rows. The table is most of a text tower's weight, so it stays on disk."""
+        if not self.spec.table:
+            table = np.load(folder / "table.npy", mmap_mode="r")
+            return lambda ids: table[ids].astype(np.float32)
+        from safetensors import safe_open
+
+        rows = safe_open(self.checkpoint.path / "model.safetensors", "np").get_slice(self.spec.table)
+        return lambda ids: np.concatenate([rows[token : token + 1] for token in ids.tolist()])
 
     def _tower(self, name: str) -> runtime.Run:
         def load(folder: Path) -> runtime.Run:
-            if not (device := runtime.device()):
+            if not (device := devices.device()):
                 return runtime.compiled(folder / f"{name}.xml")
             from devoid.models.towers import load_towers
 
-            return runtime.on_device(
-                getattr(self._part("towers", lambda _: load_towers(self.checkpoint)), name), device
-            )
+            towers = self._part("towers", lambda _: load_towers(self.checkpoint))
+            return devices.on_device(getattr(towers, name), device, batched=name == "image")
 
         return self._part(name, load)
 
     def _part(self, name: str, load: Callable[[Path], Any]) -> Any:
         with self._locks.setdefault(name, threading.Lock()):
             if name not in self._parts:
-                self._parts[name] = load(runtime.export_folder(self.checkpoint))
+                self._parts[name] = load(export_folder(self.checkpoint))
             return self._parts[name]
 
 

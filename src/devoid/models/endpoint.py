@@ -19,7 +19,7 @@ import numpy as np
 
 from devoid.media import Photo, jpeg_bytes
 from devoid.models.answering import YES_OR_NO, Schema, UnusableReply, record, validated, with_schema
-from devoid.models.checkpoint import ModelError
+from devoid.models.downloading import ModelError
 from devoid.system import require
 
 SURE = 3.0  # the logit of a bare "yes", from a server that gives no probabilities

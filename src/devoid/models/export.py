@@ -1,9 +1,8 @@
-"""Turn a checkpoint into OpenVINO graphs. `runtime.export_folder` runs this as a program."""
+"""Turn a checkpoint into OpenVINO graphs. `compiling.export_folder` runs this as a program."""
 
 import json
-import os
-import shutil
 import sys
+import tempfile
 import warnings
 from dataclasses import asdict
 from pathlib import Path
@@ -13,20 +12,22 @@ import openvino as ov
 import torch
 from torch import Tensor
 
+from devoid.models import blueprints
 from devoid.models.checkpoint import Checkpoint, locate
-from devoid.models.quantize import Quantized, quantize
-from devoid.models.runtime import exact, ranges_of
-from devoid.models.towers import Tower, Towers, load_towers
+from devoid.models.compiling import precision_name, ranges_of
+from devoid.models.quantize import quantize
+from devoid.models.runtime import exact, weight_levels
+from devoid.models.spec import pieces_of
+from devoid.models.towers import Tower, load_towers
 
 
-def export(checkpoint: Checkpoint, folder: Path) -> None:
+def export(checkpoint: Checkpoint, folder: Path, half: bool, ranges: Path | None) -> None:
     """Write the graphs, the token table, the tokenizer and the spec into an empty folder."""
-    half = not exact()
-    ranges = ranges_of(checkpoint)
     towers = load_towers(checkpoint)
     spec = towers.spec
     (folder / "spec.json").write_text(json.dumps(asdict(spec)))
-    _save_tokenizer(checkpoint, towers, folder)
+    if not pieces_of(checkpoint.path):
+        towers.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
 
     def save(name: str, tower: Tower, *inputs: Tensor, shapes: list[list[int]] | None = None) -> None:
         with torch.no_grad(), warnings.catch_warnings():
@@ -59,43 +60,27 @@ def export(checkpoint: Checkpoint, folder: Path) -> None:
         count = patches.shape[1]
         save("pool", towers.pool, patches, torch.zeros(3, count), shapes=[list(patches.shape), [-1, count]])
     if ranges:
-        quantize(towers.image, np.load(ranges), 127 if _sums_are_exact() else 63)
+        quantize(towers.image, np.load(ranges), weight_levels())
     save("image", towers.image, pixels)
 
 
-def _save_tokenizer(checkpoint: Checkpoint, towers: Towers, folder: Path) -> None:
-    pieces = next(checkpoint.path.glob("*.model"), None) if checkpoint.path.is_dir() else None
-    if pieces:
-        shutil.copyfile(pieces, folder / "pieces.model")
-    else:
-        towers.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+def write_blueprints(checkpoint: Checkpoint, ranges: Path, folder: Path) -> None:
+    """The checkpoint's blueprints in both precisions, in place of any earlier ones."""
+    for earlier in folder.glob(f"{checkpoint.build}-*.zip"):
+        earlier.unlink()
+    for half, own in ((True, ranges), (False, None)):
+        with tempfile.TemporaryDirectory() as exported:
+            export(checkpoint, Path(exported), half, own)
+            blueprint = folder / f"{checkpoint.build}-{precision_name(not half, own)}.zip"
+            blueprints.draw(Path(exported), checkpoint, own, weight_levels(), blueprint)
 
 
-def _sums_are_exact() -> bool:
-    """Whether 8-bit products add up correctly here. Processors without VNNI clip them at 16 bits."""
-    linear = torch.nn.Linear(256, 256).requires_grad_(False)
-    linear.weight.fill_(1)
-    layer = Quantized(linear, torch.tensor([[1.0], [0.0]]).expand(2, 256), 127)
-    x = torch.full((1, 64, 256), 255.0)
-    result = ov.compile_model(ov.convert_model(layer, example_input=x, input=[list(x.shape)]), "CPU")(
-        x.numpy()
-    )
-    return bool(np.allclose(result[0], 255 * 256, rtol=0.02))
-
-
-def main(name: str, target: Path) -> None:
-    """Export beside the target and rename, so that an export cut short is never taken for a whole one."""
-    for left_over in target.parent.glob(f"{target.name}.partial*"):
-        shutil.rmtree(left_over, ignore_errors=True)
-    partial = target.with_name(f"{target.name}.partial{os.getpid()}")
-    partial.mkdir()
+def main(name: str, folder: Path) -> None:
     try:
-        export(locate(name), partial)
-        partial.rename(target)
+        checkpoint = locate(name)
+        export(checkpoint, folder, not exact(), ranges_of(checkpoint))
     except (ValueError, OSError, ImportError) as error:
         sys.exit(str(error))
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 if __name__ == "__main__":

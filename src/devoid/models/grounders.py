@@ -11,8 +11,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from devoid.media import Photo
-from devoid.models import runtime
-from devoid.models.checkpoint import Checkpoint, ModelError
+from devoid.models import devices, runtime
+from devoid.models.checkpoint import Checkpoint
+from devoid.models.downloading import ModelError
 
 _NUMBER = r"\s*(-?\d+(?:\.\d+)?)\s*"
 _BOX = re.compile(rf"\[{_NUMBER},{_NUMBER},{_NUMBER},{_NUMBER}\]")
@@ -38,9 +39,9 @@ class Grounder(ABC):
         )
         self.processor = load_pretrained(transformers.AutoProcessor, checkpoint)
         try:
-            self.model.to(runtime.device() or "cpu")
+            self.model.to(devices.device() or "cpu")
         except (RuntimeError, AssertionError) as error:
-            raise ModelError(f"model {checkpoint.name!r} cannot run on {runtime.device()!r}") from error
+            raise ModelError(f"model {checkpoint.name!r} cannot run on {devices.device()!r}") from error
         self._turn = threading.Lock()
 
     def ground(self, photo: Photo, phrase: str) -> tuple[np.ndarray, np.ndarray]:

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from devoid.media import Photo
-from devoid.models import runtime
+from devoid.models import devices, runtime
 from devoid.models.answering import ANSWER_MODEL, YES_OR_NO, Schema, UnusableReply, validated, with_schema
-from devoid.models.checkpoint import ModelError, locate
+from devoid.models.checkpoint import locate
+from devoid.models.downloading import ModelError
 
 _SLOT = "QUESTIONGOESHERE"
 _YES_NO = ("yes", "no")
@@ -62,7 +63,7 @@ class LocalAnswerer:
                 f"model {self.name!r} is a {self.checkpoint.family}, which answers no questions; "
                 f"name a vision-language model such as {ANSWER_MODEL}"
             )
-        device = runtime.device() or "cpu"
+        device = devices.device() or "cpu"
         dtype = torch.bfloat16 if fast_bfloat16(device) and not runtime.exact() else torch.float32
         model = load_pretrained(transformers.AutoModelForImageTextToText, self.checkpoint, dtype=dtype)
         try:

@@ -1,4 +1,4 @@
-"""8-bit linear layers, from activation ranges that were fitted once and ship with the package."""
+"""8-bit linear layers in torch, and the fit of their grids."""
 
 from collections.abc import Iterable, Mapping
 
@@ -6,29 +6,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from devoid.models.rounding import grid_name, rounded
 from devoid.models.towers import Tower
 
 _WORST_ERROR = 0.04  # of a layer's output; layers that 8 bits would hurt more stay in floating point
 
 
 class Quantized(nn.Module):
-    """y = W·x with x rounded to 256 levels, `step` apart and with `zero` at level 0 of each channel.
+    """A `Rounded` layer as torch runs it."""
 
-    Each channel's step and zero fold into the weights and bias, which leaves an integer product.
-    """
-
-    def __init__(self, linear: nn.Linear, grid: Tensor, levels: int) -> None:
+    def __init__(self, linear: nn.Linear, grid: np.ndarray, levels: int) -> None:
         super().__init__()
-        step, zero = grid
-        weight = linear.weight * step
-        scale = weight.abs().amax(1, keepdim=True).clamp(min=1e-12) / levels
-        codes = (weight / scale).round()
-        # Rounded weights multiply only the distance from the middle of the range, or from 0 if it is near.
-        middle = torch.where(zero.abs() < 32 * step, -zero / step, 127.5)
-        exact = linear.weight @ (zero + middle * step) + linear.bias
-        self.gain, self.offset = nn.Buffer(1 / step), nn.Buffer(-zero / step)
-        self.codes, self.scale = nn.Buffer(codes.to(torch.int8)), nn.Buffer(scale)
-        self.bias = nn.Buffer(exact - (codes * scale) @ middle)
+        for name, array in (
+            rounded(linear.weight.numpy(), linear.bias.numpy(), grid, levels)._asdict().items()
+        ):
+            self.register_buffer(name, torch.from_numpy(array))
 
     def forward(self, x: Tensor) -> Tensor:
         levels = torch.fake_quantize_per_tensor_affine(x * self.gain + self.offset, 1.0, 0, 0, 255)
@@ -39,7 +31,7 @@ def quantize(tower: Tower, grids: Mapping[str, np.ndarray], levels: int) -> None
     """Replace the tower's linear layers that have a grid. Weights get ±`levels` values."""
     for name, linears in _inputs(tower).items():
         for path, linear in linears.items() if name in grids else ():
-            tower.set_submodule(path, Quantized(linear, torch.from_numpy(grids[name]).float(), levels))
+            tower.set_submodule(path, Quantized(linear, grids[name], levels))
 
 
 def fit_grids(tower: Tower, inputs: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
@@ -79,7 +71,7 @@ def fit_grids(tower: Tower, inputs: Iterable[np.ndarray]) -> dict[str, np.ndarra
             zero = (low / step - slack).floor() * step
             grid = torch.stack([step, zero]).half()
             errors = [
-                (Quantized(layer, grid.float(), 127)(x) - y).norm() / (y - y.mean(0)).norm()
+                (Quantized(layer, grid.numpy(), 127)(x) - y).norm() / (y - y.mean(0)).norm()
                 for layer, y in zip(layers, exact, strict=True)
             ]
             tried.append((float(max(errors)), grid.numpy()))
@@ -90,10 +82,9 @@ def fit_grids(tower: Tower, inputs: Iterable[np.ndarray]) -> dict[str, np.ndarra
 
 
 def _inputs(tower: Tower) -> dict[str, dict[str, nn.Linear]]:
-    """The image encoder's linear layers by their input: query, key and value share one."""
+    """The image encoder's linear layers by their input."""
     groups: dict[str, dict[str, nn.Linear]] = {}
     for path, module in tower.named_modules():
-        _, found, name = path.partition("vision_model.encoder.layers.")
-        if found and isinstance(module, nn.Linear):
-            groups.setdefault(name.replace("k_proj", "q_proj").replace("v_proj", "q_proj"), {})[path] = module
+        if (name := grid_name(path)) and isinstance(module, nn.Linear):
+            groups.setdefault(name, {})[path] = module
     return groups

@@ -1,15 +1,11 @@
-"""Run exported graphs on the CPU, or the image towers on a GPU through torch."""
+"""Run exported graphs on the CPU."""
 
 import contextlib
 import ctypes
-import logging
 import os
 import platform
-import shutil
-import subprocess
 import sys
 import threading
-import zlib
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -18,14 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from devoid.models.checkpoint import Checkpoint, ModelError
-from devoid.system import cache_folder, cores, data_folder
+from devoid.models.downloading import ModelError
+from devoid.system import cores
 
-EXPORT_VERSION = 1
-RANGES = Path(__file__).with_name("ranges")
 Run = Callable[..., list[np.ndarray]]
-
-log = logging.getLogger("devoid")
 
 
 def exact() -> bool:
@@ -36,60 +28,9 @@ def exact() -> bool:
     return precision == "float32"
 
 
-def _instruction_limit() -> str:
+def instruction_limit() -> str:
     """oneDNN's switch for newer instructions, which changes what arithmetic is safe."""
     return (os.environ.get("ONEDNN_MAX_CPU_ISA") or os.environ.get("DNNL_MAX_CPU_ISA") or "").lower()
-
-
-def device() -> str | None:
-    """The torch device for photos, or None for the compiled CPU runtime."""
-    if chosen := os.environ.get("DEVOID_DEVICE"):
-        return None if chosen == "openvino" else chosen
-    # Importing torch takes seconds, so it is asked only on machines that may have a GPU.
-    if shutil.which("nvidia-smi") or (sys.platform == "darwin" and platform.machine() == "arm64"):
-        import torch
-
-        return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
-    return None
-
-
-@cache
-def _processor() -> str:
-    """Its instructions, where the system lists them, or else its name."""
-    with contextlib.suppress(OSError), Path("/proc/cpuinfo").open() as lines:
-        return next((line for line in lines if line.startswith(("flags", "Features"))), "")
-    return platform.processor()
-
-
-def ranges_of(checkpoint: Checkpoint) -> Path | None:
-    """A checkpoint's 8-bit activation ranges: the user's own, or those that ship."""
-    paths = (folder / f"{checkpoint.key}.npz" for folder in (data_folder() / "ranges", RANGES))
-    return None if exact() else next((path for path in paths if path.exists()), None)
-
-
-def export_folder(checkpoint: Checkpoint) -> Path:
-    """The folder of a checkpoint's graphs, exported now if this is its first use."""
-    variant = "float32" if exact() else _instruction_limit() or "fast"
-    processor = zlib.crc32(_processor().encode())  # a home folder may be shared between machines
-    if ranges := ranges_of(checkpoint):
-        variant += f"-{zlib.crc32(ranges.read_bytes()):08x}"
-    name = f"{checkpoint.build}-{processor:08x}-{variant}-v{EXPORT_VERSION}"
-    folder = cache_folder() / "exports" / name
-    if folder.exists():
-        return folder
-    from filelock import FileLock
-
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            log.warning("Compiling %s for this machine (once).", checkpoint.name)
-            # A process of its own gives torch's gigabytes back when it ends.
-            command = [sys.executable, "-P", "-m", "devoid.models.export", checkpoint.name, str(folder)]
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-            if not folder.exists():
-                cause = (done.stderr.strip() or f"stopped with code {done.returncode}").splitlines()[-1]
-                raise ModelError(f"cannot compile {checkpoint.name}: {cause}")
-    return folder
 
 
 @cache
@@ -108,6 +49,19 @@ def openvino() -> Any:
 
 def has_bfloat16() -> bool:
     return "BF16" in openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+@cache
+def weight_levels() -> int:
+    """127, or 63 on a processor without VNNI, which clips sums of 8-bit products at 16 bits."""
+    ov = openvino()
+    ops, low, high = ov.opset13, np.float32(0), np.float32(255)
+    x = ops.parameter([1, 64, 256], np.float32)
+    codes = ops.convert(ops.constant(np.full((256, 256), 127, np.int8)), np.float32)
+    weights = ops.multiply(codes, ops.constant(np.full((256, 1), 1 / 127, np.float32)))
+    levels = ops.fake_quantize(x, *map(ops.constant, (low, high, low, high)), 256)
+    probe = ov.Core().compile_model(ov.Model([ops.matmul(levels, weights, False, True)], [x]), "CPU")
+    return 127 if np.allclose(probe(np.full((1, 64, 256), high))[0], 255 * 256, rtol=0.02) else 63
 
 
 def compiled(graph: Path) -> Run:
@@ -144,7 +98,9 @@ class _Process:
     def compile(self, graph: Path, threads: int) -> tuple[Any, list[Any]]:
         settings: dict[str, Any] = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads}
         settings |= {"ENABLE_CPU_PINNING": False, "CACHE_DIR": str(graph.parent / "compiled")}
-        if exact() or _instruction_limit():  # OpenVINO overlooks the limit, and would still choose bfloat16
+        # OpenVINO overlooks the limit, and would still choose bfloat16. On ARM it would choose float16, in
+        # which the text towers' squares overflow.
+        if exact() or instruction_limit() or platform.machine().lower().startswith(("arm", "aarch")):
             settings["INFERENCE_PRECISION_HINT"] = "f32"
         with self._compiling:
             if (graph, threads) not in self.graphs:
@@ -166,19 +122,3 @@ def _keep_inherited_graphs() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_keep_inherited_graphs)
-
-
-def on_device(tower: Any, name: str) -> Run:
-    """A torch module behind the same call as a compiled graph."""
-    import torch
-
-    try:
-        tower.to(name)
-    except (RuntimeError, AssertionError) as error:
-        raise ModelError(f"DEVOID_DEVICE is {name!r}, which torch cannot use here") from error
-
-    def run(*inputs: np.ndarray) -> list[np.ndarray]:
-        with torch.inference_mode():
-            return [y.float().cpu().numpy() for y in tower(*(torch.tensor(x, device=name) for x in inputs))]
-
-    return run

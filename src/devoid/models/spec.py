@@ -71,19 +71,24 @@ class Spec:
     framing: Framing
     tokens: Tokens
     width: int  # of the vectors
+    table: str = ""  # the token table's name in the checkpoint, if the export holds no copy of it
 
     @classmethod
     def read(cls, folder: Path) -> "Spec":
         fields = json.loads((folder / "spec.json").read_bytes())
-        return cls(Framing(**fields.pop("framing")), Tokens(**fields.pop("tokens")), fields["width"])
+        return cls(Framing(**fields.pop("framing")), Tokens(**fields.pop("tokens")), **fields)
 
 
-def load_splitter(folder: Path) -> Callable[[str], list[int]]:
+def pieces_of(checkpoint: Path) -> Path | None:
+    return next(checkpoint.glob("*.model"), None) if checkpoint.is_dir() else None
+
+
+def load_splitter(checkpoint: Path, folder: Path) -> Callable[[str], list[int]]:
     """The exported tokenizer. SentencePiece's own file loads twenty times faster than its JSON twin."""
-    if (folder / "pieces.model").exists():
+    if pieces := pieces_of(checkpoint):
         import sentencepiece
 
-        return sentencepiece.SentencePieceProcessor(model_proto=(folder / "pieces.model").read_bytes()).encode
+        return sentencepiece.SentencePieceProcessor(model_proto=pieces.read_bytes()).encode
     import tokenizers
 
     tokenizer = tokenizers.Tokenizer.from_buffer((folder / "tokenizer.json").read_bytes())

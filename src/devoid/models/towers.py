@@ -10,7 +10,8 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from devoid.models.checkpoint import Checkpoint, ModelError
+from devoid.models.checkpoint import Checkpoint
+from devoid.models.downloading import ModelError
 from devoid.models.spec import Framing, Spec, Tokens
 from devoid.system import require
 

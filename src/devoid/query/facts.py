@@ -9,6 +9,13 @@ from typing import Any, Literal
 from .words import folded
 
 _SQUARE = 1.05  # the longer side over the shorter
+_KEYS = {
+    "date": ("taken", "southern"),
+    "place": ("places",),
+    "camera": ("camera",),
+    "shape": ("width", "height"),
+    "medium": ("video",),
+}
 _SEASONS = {"winter": (12, 1, 2), "spring": (3, 4, 5), "summer": (6, 7, 8), "autumn": (9, 10, 11)}
 
 
@@ -33,6 +40,15 @@ class Fact:
 
     kind: Literal["date", "place", "camera", "shape", "medium"]
     options: tuple[Any, ...]
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Those of a file's facts that it depends on."""
+        return _KEYS[self.kind]
+
+    def sign(self, facts: Mapping[str, Any]) -> int:
+        """1 if it holds, −1 if it does not, and 0 if the file does not say."""
+        return {True: 1, False: -1, None: 0}[self.holds(facts)]
 
     def holds(self, facts: Mapping[str, Any]) -> bool | None:
         """None if the file does not say. docs/index-format.md lists the keys of `facts`."""

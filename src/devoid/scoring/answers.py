@@ -159,11 +159,10 @@ class Answers:
             np.maximum.at(best, boxes.file, merit(boxes.firmness, boxes.confidence))
         return best
 
-    def order(self, cutoff: bool = True) -> np.ndarray:
-        """The rows of the matches, best first. Without `cutoff`, the other rows follow."""
-        listed = self.matches | (not self.fitted)
-        order = np.lexsort((-self.score, ~listed))
-        return order[listed[order]] if cutoff else order
+    @property
+    def listed(self) -> np.ndarray:
+        """Uncalibrated models cut nothing off."""
+        return self.matches | (not self.fitted)
 
     def like(self, cosines: np.ndarray) -> Answers:
         """Scored by likeness to an example too. A doubtful match never overtakes a firm one."""
@@ -173,9 +172,9 @@ class Answers:
         )
 
     @classmethod
-    def gathered(cls, parts: Sequence[Answers], places: Sequence[np.ndarray]) -> Answers:
-        """One table, without boxes, from parts and the rows that each of them fills."""
-        order = np.argsort(np.concatenate(places))
+    def gathered(cls, parts: Sequence[Answers], places: Sequence[np.ndarray] | None = None) -> Answers:
+        """One table, without boxes, from parts and the rows that each fills, if not the next."""
+        order = slice(None) if places is None else np.argsort(np.concatenate(places))
 
         def joined(arrays: Iterable[np.ndarray]) -> np.ndarray:
             return np.concatenate(list(arrays))[order]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -65,8 +66,22 @@ class PromptEmbeddings:
     def __getitem__(self, prompt: Prompt) -> np.ndarray:
         return self.photo[self.rows[prompt]]
 
-    def of_things(self, names: Sequence[str]) -> list[int]:
-        return [self.rows[Prompt("thing", name)] for name in names]
+    @cached_property
+    def _of_things(self) -> dict[str, int]:
+        return {prompt.text: row for prompt, row in self.rows.items() if prompt.kind == "thing"}
+
+    def of_things(self, names: Sequence[str]) -> list[int] | slice:
+        """Their rows: as a slice where they follow each other, so that nothing has to be copied."""
+        rows = [self._of_things[name] for name in names]
+        following = range(rows[0], rows[0] + len(rows)) if rows else range(0)
+        return slice(following.start, following.stop) if rows == list(following) else rows
+
+    def usual(self, name: str, mean: Sequence[float] | None) -> np.ndarray:
+        """Each row's cosine with the mean embedding of this name."""
+        embeddings = self.region if name == "cosine" else self.photo
+        if not mean or embeddings is None:
+            return np.zeros(len(self.photo), np.float32)
+        return embeddings @ np.array(mean, np.float32)
 
 
 class Similarities:
@@ -75,6 +90,7 @@ class Similarities:
     def __init__(self, evidence: Evidence, prompts: PromptEmbeddings) -> None:
         self.evidence, self.prompts = evidence, prompts
         self._whole = evidence.whole @ prompts.photo.T
+        self.frame_count = len(self._whole)
         in_regions = sum(prompt.kind in ("thing", "phrase") for prompt in prompts.rows)
         if (regions := evidence.regions) and in_regions:
             self.log_area = np.log(area(regions.boxes) + 1e-5)

@@ -1,5 +1,7 @@
 """From frames to files. A clip shows what any of its frames shows, so "no X" has to hold throughout."""
 
+from functools import cached_property
+
 import numpy as np
 
 from devoid.scoring.evidence import Evidence
@@ -12,10 +14,16 @@ _SAME_OBJECT = 0.5  # the IoU of two boxes
 class Files:
     def __init__(self, evidence: Evidence, frame_count: int) -> None:
         self.evidence = evidence
-        self.counts = np.ones(frame_count, int) if evidence.frames is None else evidence.frames
-        self.starts = np.cumsum(self.counts) - self.counts
-        self.file_of_frame = np.repeat(np.arange(len(self.counts)), self.counts)
-        self.times = np.full(frame_count, np.nan) if evidence.times is None else evidence.times
+        self.counts = np.broadcast_to(1, frame_count) if evidence.frames is None else evidence.frames
+        self.times = np.broadcast_to(np.nan, frame_count) if evidence.times is None else evidence.times
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def file_of_frame(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.counts)), self.counts)
 
     def greatest(self, values: np.ndarray) -> np.ndarray:
         return values if self.evidence.frames is None else np.maximum.reduceat(values, self.starts)

@@ -98,5 +98,7 @@ def belonging(
         fits = np.maximum(ramp(inside, 0.1, 0.45), 0.5 * ramp(touching, 0, 0.3))
     # A target has one owner: the likely subject on which it sits best.
     claim = fits * np.exp(-miss) * np.minimum(likely / 0.3, 1)[..., None]
-    rivals = (ramp(iou(subjects, subjects), 0.6, 0.4)[..., None] * claim[..., None, :, :]).max(-2)
+    apart, rivals = ramp(iou(subjects, subjects), 0.6, 0.4), np.zeros_like(claim)
+    for rival in range(claim.shape[-2]):
+        np.maximum(rivals, apart[..., rival, None] * claim[..., None, rival, :], out=rivals)
     return fits * np.minimum(fits * np.exp(-miss) / (rivals + _TINY), 1) ** 4

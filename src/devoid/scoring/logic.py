@@ -67,9 +67,8 @@ def firmness(claim: Claim, leaf: Callable[[Leaf], np.ndarray]) -> np.ndarray:
 
 def seen(p: np.ndarray, limits: Limits) -> np.ndarray:
     """The firmness of a concept that has this probability."""
-    return np.select(
-        [p > 0.5, p > limits.listed, p < limits.absent], [SURELY, PROBABLY, SURELY_NOT], PROBABLY_NOT
-    )
+    sure, listed = p > 0.5, p > min(limits.listed, 0.5)
+    return (2 * listed.astype(np.int8) - 1) + sure - ((p < limits.absent) & ~listed)
 
 
 def met(p: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from devoid.query import Concept, Fact
 from devoid.scoring.claims import Thing
 from devoid.scoring.evidence import Similarities
-from devoid.scoring.features import ThingFeatures, with_frequency
+from devoid.scoring.features import ThingFeatures
 from devoid.scoring.geometry import duplicate_weight
 from devoid.scoring.logic import WORD_LIMITS, Limits
 from devoid.scoring.logits import log_sigmoid, logit
@@ -21,7 +21,7 @@ _REGIONS_FOR_EACH_CANDIDATE = 3
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 20, 200
 _LOG_PART_SHOWN = -0.1  # where its whole is
 # A file that does not say is no match for a fact, and not surely one for its negation.
-_FACT_LOGITS = {True: 30.0, False: -30.0, None: -0.01}
+_FACT_LOGITS = np.array([-0.01, 30, -30], np.float32)  # by sign: 0, 1 and −1
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,15 @@ class Presence:
     def __init__(self, similarities: Similarities, calibration: Calibration) -> None:
         self.similarities, self.calibration = similarities, calibration
         self.evidence, self.networks = similarities.evidence, calibration.networks
+        self.sees_small_things = self.evidence.regions is not None and not self.evidence.outdated
         self.features = cache(lambda meaning: ThingFeatures(similarities, meaning, calibration))
         self.logits, self.candidates = cache(self._logits), cache(self._candidates)
 
     def _logits(self, leaf: Thing | Concept) -> np.ndarray:
         if isinstance(leaf, Concept) and leaf.fact:
-            return self._of_a_fact(leaf.fact)
+            return _FACT_LOGITS[self.holds(leaf.fact)]
         if not _names_something(leaf.meaning.name if isinstance(leaf, Thing) else leaf.text):
-            return np.full(len(self.similarities.wholes([])), _FACT_LOGITS[False], np.float32)
+            return np.full(self.similarities.frame_count, _FACT_LOGITS[-1], np.float32)
         direction = direction_of(leaf)
         if not direction or direction.text not in self.calibration.directions:
             return self._in_words(leaf)
@@ -73,40 +74,48 @@ class Presence:
             return self.calibration.limits(leaf.meaning.name, own)
         return self.calibration.limits(leaf.text, own or WORD_LIMITS)
 
-    def _of_a_fact(self, fact: Fact) -> np.ndarray:
-        frames = len(self.similarities.wholes([]))
-        counts = np.ones(frames, int) if self.evidence.frames is None else self.evidence.frames
+    def holds(self, fact: Fact) -> np.ndarray:
+        """For each frame 1, −1, or 0 where its file does not say."""
+        frames = self.evidence.frames
+        counts = np.ones(self.similarities.frame_count, int) if frames is None else frames
         facts = self.evidence.facts() if self.evidence.facts else [{}] * len(counts)
-        return np.repeat(np.array([_FACT_LOGITS[fact.holds(each)] for each in facts], np.float32), counts)
+        return np.repeat(np.array([fact.sign(each) for each in facts], np.int8), counts)
 
     def _in_words(self, leaf: Thing | Concept) -> np.ndarray:
         if isinstance(leaf, Concept):
             cosines = self.similarities.whole(prompt_of(leaf))
             if leaf.kind == "style" and (mean := self.calibration.means.get("whole")):
                 # Every photo is a little like "a grainy photo", and hardly like "a cartoon photo".
-                cosines = cosines - self.similarities.prompts[prompt_of(leaf)] @ mean
+                cosines = cosines - np.float32(self.similarities.prompts[prompt_of(leaf)] @ mean)
             return self.networks[leaf.kind]({"whole": cosines})
-        features = self.features(leaf.meaning)
-        logits = features.network("thing")(features.of_frames)
-        if self.evidence.regions and (frequency := self.calibration.frequency(leaf.meaning.name)):
-            logits = self.networks["rarity"](with_frequency(logits, frequency))
-        if self.evidence.regions and "prominence without rivals" in self.networks:
-            # A photo that is of a thing holds it, even where the detector has no box for the word.
-            logits = np.maximum(logits, self.prominence(leaf))
+        logits = self.shown(leaf)
         if leaf.role:
             logits = np.minimum(logits, self.logits(leaf.role))
         if leaf.whole:
             logits = np.maximum(logits, logit(log_sigmoid(self.logits(leaf.whole)) + _LOG_PART_SHOWN))
         if leaf.unless:
-            logits = logit(log_sigmoid(logits) + self._weights(leaf).log_weight.max(1))
+            logits = self.told_apart(leaf, logits)
         if (verified := self.evidence.closer.verified.get(leaf.name)) is not None:
             logits = logits + self.candidates(leaf).pick(verified)[:, 0]
         return logits
 
+    def shown(self, thing: Thing) -> np.ndarray:
+        return self.features(thing.meaning).shown[:, 0]
+
     def prominence(self, thing: Thing) -> np.ndarray:
-        """The logit that the frame is a picture of the thing, and does not merely hold one."""
-        features = self.features((thing.role or thing).meaning)
-        return features.network("prominence")(features.of_frames)
+        return self.features((thing.role or thing).meaning).prominence[:, 0]
+
+    def told_apart(self, thing: Thing, logits: np.ndarray) -> np.ndarray:
+        """The logits, without what looks more like the thing's `unless`."""
+        return logit(log_sigmoid(logits) + self._weights(thing).log_weight.max(1))
+
+    def kind_seen(self, thing: Thing, by_candidate: bool = False) -> np.ndarray | None:
+        """Only a category names its kind. Under the basic level, the models' guess is too often wrong."""
+        if not thing.meaning.is_a_category:
+            return None
+        found = self.candidates(thing)
+        kinds = self.features(thing.meaning).kinds_seen(found.regions)
+        return kinds if by_candidate else kinds[np.arange(len(kinds)), found.log_weight.argmax(1)]
 
     def _candidates(self, thing: Thing) -> Candidates:
         found = self._weights(thing)

@@ -35,7 +35,10 @@ class Scorer:
 
     def __call__(self, evidence: Evidence, boxes: float | None = None) -> list[Answers]:
         """With `boxes`, answers also hold every box that matches or is undecided, or has that confidence."""
-        frames = _Frames(self.presence(evidence))
+        return self.answers(self.presence(evidence), boxes)
+
+    def answers(self, presence: Presence, boxes: float | None = None) -> list[Answers]:
+        frames = _Frames(presence)
         return [frames.answers(claims, boxes) for claims in self.claims]
 
     def scores(self, evidence: Evidence, prior: float | None = None) -> np.ndarray:
@@ -90,7 +93,7 @@ class _Frames:
 
     def __init__(self, presence: Presence) -> None:
         self.presence, self.calibration, self.evidence = presence, presence.calibration, presence.evidence
-        self.files = Files(self.evidence, len(presence.similarities.wholes([])))
+        self.files = Files(self.evidence, presence.similarities.frame_count)
         self.instances = cache(lambda some: Instances(presence, some))
 
     def of_frames(self, leaf: Thing | Concept | Some | AtLeast | ranking.Prominence) -> np.ndarray:
@@ -141,7 +144,7 @@ class _Frames:
         return np.maximum(self.firmness(leaf), least)
 
     def _settles(self, leaf: Leaf) -> bool:
-        return _is_a_fact(leaf) or (self.evidence.regions is not None and not self.evidence.outdated)
+        return _is_a_fact(leaf) or self.presence.sees_small_things
 
     def answers(self, claims: Claims, boxes: float | None) -> Answers:
         is_settled = all(self._settles(leaf) for leaf, _ in sides(claims.verdict))
@@ -164,9 +167,11 @@ class _Frames:
         """Each file's best frame: that of its best object, if the query has a subject."""
         if self.evidence.frames is None:
             return self.files.starts
-        if claims.subjects:
+        if any(some.conditions != AllOf() for some in claims.subjects):
             each = map(self.instances, claims.subjects)
             return self.files.best_frames(np.max([merit(i.firmness, i.confidence).max(1) for i in each], 0))
+        if claims.subjects:
+            return self.files.best_frames(np.max([self.presence.logits(s.thing) for s in claims.subjects], 0))
         return self.files.best_frames(ranking.rank(claims, self.of_frames, self.calibration))
 
     def _reasons(self, claim: Claim) -> Iterator[ReasonColumn]:
@@ -194,21 +199,15 @@ class _Frames:
                 thing = leaf.thing if isinstance(leaf, Some) else leaf
                 assert isinstance(thing, Thing)
                 logits = self.presence.logits(thing)
-                column = ReasonColumn(thing.name, thing.node, wanted, sigmoid(logits), self._kind_seen(thing))
+                column = ReasonColumn(
+                    thing.name, thing.node, wanted, sigmoid(logits), self.presence.kind_seen(thing)
+                )
                 yield column.take(self.files.best_frames(logits))
-
-    def _kind_seen(self, thing: Thing, by_candidate: bool = False) -> np.ndarray | None:
-        """Only a category names its kind. Under the basic level, the models' guess is too often wrong."""
-        if thing.meaning.basic or len(thing.meaning.kinds) == 1:
-            return None
-        found = self.presence.candidates(thing)
-        kinds = self.presence.features(thing.meaning).kinds_seen(found.regions)
-        return kinds if by_candidate else kinds[np.arange(len(kinds)), found.log_weight.argmax(1)]
 
     def _of_instances(self, some: Some, wanted: bool = True) -> Iterator[ReasonColumn]:
         """Columns (frames, candidates). "No workers without helmets" has nothing against workers."""
         instances, thing = self.instances(some), some.thing
-        seen = self._kind_seen(thing, by_candidate=True)
+        seen = self.presence.kind_seen(thing, by_candidate=True)
         yield ReasonColumn(
             thing.name, thing.node, wanted or bool(instances.conditions), instances.probability, seen
         )

@@ -33,7 +33,8 @@ class Network:
         if self.hidden:
             inputs = np.stack(np.broadcast_arrays(*(features[name] for name in self.hidden)), -1)
             weights, bias, output = self._arrays
-            logits = logits + np.maximum(inputs.astype(np.float32) @ weights + bias, 0) @ output
+            hidden = inputs.reshape(-1, len(weights)).astype(np.float32, copy=False) @ weights + bias
+            logits = logits + (np.maximum(hidden, 0, out=hidden) @ output).reshape(inputs.shape[:-1])
         return logits
 
     @cached_property

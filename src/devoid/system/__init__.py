@@ -1,8 +1,9 @@
 """What the other packages need from the machine: threads, folders, optional imports and safe printing."""
 
-from devoid.system.extras import require
+from devoid.system.extras import install_command, require, require_torch
 from devoid.system.files import cache_folder, cause_of, data_folder, write_atomically
-from devoid.system.parallel import Progress, cores, in_parallel
+from devoid.system.parallel import cores, in_parallel
+from devoid.system.progress import Progress, progress_bar
 from devoid.system.text import printable
 
 __all__ = [
@@ -12,7 +13,10 @@ __all__ = [
     "cores",
     "data_folder",
     "in_parallel",
+    "install_command",
     "printable",
+    "progress_bar",
     "require",
+    "require_torch",
     "write_atomically",
 ]

@@ -1,7 +1,12 @@
 """Optional dependencies."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
+
+
+def install_command(extra: str) -> str:
+    return f"run `pip install '.[{extra}]'` in devoid's source folder"
 
 
 def require(module: str, extra: str) -> ModuleType:
@@ -9,6 +14,10 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise ImportError(
-            f"this needs {error.name}: run `pip install '.[{extra}]'` in devoid's source folder"
-        ) from error
+        raise ImportError(f"this needs {error.name}: {install_command(extra)}") from error
+
+
+def require_torch(extra: str, what: str = "this") -> None:
+    """Say how to install torch and transformers, if they are missing, without importing them."""
+    if missing := [module for module in ("torch", "transformers") if not find_spec(module)]:
+        raise ImportError(f"{what} needs {missing[0]}: {install_command(extra)}")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from devoid.models import runtime
+from devoid.models import devices, runtime
 from devoid.models.adapters import CONFIG, Adapter
 from devoid.system import Progress, require, write_atomically
 from devoid.training.settings import Settings
@@ -43,7 +43,7 @@ def accelerator() -> Any:
 
     # Unless told that it is on the CPU, each of a launcher's processes there would think itself alone.
     device = (
-        "cpu" if accelerate.utils.parse_flag_from_env("ACCELERATE_USE_CPU") else runtime.device() or "cpu"
+        "cpu" if accelerate.utils.parse_flag_from_env("ACCELERATE_USE_CPU") else devices.device() or "cpu"
     )
     own = "bf16" if fast_bfloat16(device) and not runtime.exact() else "no"
     precision = os.environ.get("ACCELERATE_MIXED_PRECISION", own)

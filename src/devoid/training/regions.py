@@ -8,13 +8,14 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from devoid.media import read_photo
-from devoid.models import RegionEncoder, Regions, runtime
+from devoid.models import RegionEncoder, Regions
+from devoid.models.compiling import EXPORT_VERSION
 from devoid.system import cache_folder, in_parallel, write_atomically
 
 
 def cached_regions(encoder: RegionEncoder, files: Sequence[Path]) -> Iterator[Regions]:
     """The regions of each file, in order."""
-    folder = cache_folder() / "regions" / f"{encoder.key}-v{runtime.EXPORT_VERSION}"
+    folder = cache_folder() / "regions" / f"{encoder.key}-v{EXPORT_VERSION}"
 
     def regions(file: Path) -> Regions:
         with file.open("rb") as stream:

@@ -26,12 +26,16 @@ class Entry:
         return self.names[0]
 
 
+def source() -> str:
+    return Path(__file__).with_name("things.txt").read_text(encoding="utf-8")
+
+
 @cache
 def entries() -> dict[str, Entry]:
     """Every entry by its first name, in the file's order."""
     table: dict[str, Entry] = {}
     above: list[Entry] = []
-    for line in Path(__file__).with_name("things.txt").read_text(encoding="utf-8").splitlines():
+    for line in source().splitlines():
         if line and not line.startswith("#"):
             del above[(len(line) - len(line.lstrip())) // 2 :]
             for text in line.split(";"):

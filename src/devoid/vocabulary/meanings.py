@@ -29,6 +29,11 @@ class Meaning:
         """A place or a material has no instances: it is the whole photo."""
         return not self.traits & {"place", "stuff", "overlay"}
 
+    @property
+    def is_a_category(self) -> bool:
+        """It has kinds, and lies above the basic level."""
+        return not self.basic and len(self.kinds) > 1
+
     def is_kind_of(self, other: "Meaning") -> bool:
         above = {kind for name in other.kinds if name in entries() for kind in _family(name)}
         return self.kinds != other.kinds and self.kinds[0] in above
@@ -57,6 +62,13 @@ def meaning(text: str, nearest: Callable[[str], str | None] = lambda _: None) ->
         senses = (entries()[name],) if (name := nearest(text)) else ()
     lender = _known(senses) if senses else Meaning("", ())
     return replace(lender, name=text, kinds=(text,), traits=lender.traits - {"basic"}, known=False)
+
+
+@cache
+def every_meaning() -> tuple[Meaning, ...]:
+    """All that the vocabulary's names can mean, those without kinds first."""
+    distinct = {(each.name, each.kinds): each for each in map(_known, _by_name().values())}
+    return tuple(sorted(distinct.values(), key=lambda each: each.kinds != (each.name,)))
 
 
 @cache
