@@ -11,7 +11,7 @@ import click
 from devoid import covand
 from devoid.cli import notices, options
 from devoid.covand import NOT_REACHED, Answerer, Endpoint, Usage, estimate, open_answerer
-from devoid.system import printable, progress_bar
+from devoid.system import counted, printable, progress_bar
 
 _MODEL_OPTIONS = (
     click.option(
@@ -173,7 +173,7 @@ def _spent(answerer: Answerer) -> dict[str, Any]:
     usage = answerer.usage
     cost = f", costing {usage.cost:,.4f}" if any(usage.prices) else ""
     tokens = f"{usage.input_tokens:,} input and {usage.output_tokens:,} output tokens"
-    notices.notice(f"{notices.counted(usage.requests, 'request')}, with {tokens}{cost}.")
+    notices.notice(f"{counted(usage.requests, 'request')}, with {tokens}{cost}.")
     spent: dict[str, Any] = {n: getattr(usage, n) for n in ("requests", "input_tokens", "output_tokens")}
     return spent | ({"cost": usage.cost} if cost else {})
 

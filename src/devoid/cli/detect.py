@@ -11,11 +11,11 @@ import click
 
 from devoid.cli import options, terminal
 from devoid.cli.detecting import detector_options, make_detector
-from devoid.cli.notices import counted, notice, progress_bar
+from devoid.cli.notices import notice
 from devoid.detection import FORMATS, Detections, Outputs, label
 from devoid.media import DRAWN, MediaError, is_video, scan
 from devoid.query import parse
-from devoid.system import cause_of, in_parallel, printable
+from devoid.system import cause_of, counted, in_parallel, printable, progress_bar
 
 
 @click.command("detect", cls=terminal.QueryCommand)

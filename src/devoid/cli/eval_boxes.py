@@ -9,10 +9,10 @@ from devoid.cli import eval_options as shared
 from devoid.cli import options
 from devoid.cli.detecting import make_detector
 from devoid.cli.eval_options import FILE, FOLDER, indexed, show
-from devoid.cli.notices import notice, progress_bar
+from devoid.cli.notices import notice
 from devoid.datasets import read_coco
 from devoid.evaluation import box_metrics, boxes, detection
-from devoid.system import require
+from devoid.system import progress_bar, require
 
 
 @click.command("detection")

@@ -10,9 +10,10 @@ from devoid.cli import eval_options as shared
 from devoid.cli import options
 from devoid.cli.detecting import make_detector
 from devoid.cli.eval_options import FILE, indexed, show
-from devoid.cli.notices import notice, progress_bar
+from devoid.cli.notices import notice
 from devoid.evaluation import ablations, choice, negex, pairs, plots
 from devoid.library import Library
+from devoid.system import progress_bar
 
 _BY_DETECTOR = "Choose by a detector's most confident box. --adapter and --verify imply it."
 

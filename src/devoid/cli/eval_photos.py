@@ -7,9 +7,9 @@ import click
 from devoid.cli import eval_options as shared
 from devoid.cli import options
 from devoid.cli.eval_options import FILE, indexed, show
-from devoid.cli.notices import progress_bar
 from devoid.datasets import read_shares
 from devoid.evaluation import captions, classification, everyday, exclusion, plots, retrieval
+from devoid.system import progress_bar
 
 
 @click.command("exclusion")

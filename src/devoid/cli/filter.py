@@ -1,6 +1,7 @@
 """`devoid filter`"""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -10,9 +11,19 @@ import click
 
 from devoid.cli import notices, options, terminal
 from devoid.datasets import FORMATS
-from devoid.library import OUTCOMES, Library, Report, Verdict, write_verdicts
+from devoid.library import (
+    OUTCOMES,
+    Gathered,
+    Library,
+    Report,
+    Verdict,
+    check_destination,
+    gather,
+    set_aside,
+    write_verdicts,
+)
 from devoid.query import parse
-from devoid.system import progress_bar
+from devoid.system import counted, progress_bar
 
 
 @click.command("filter", cls=terminal.QueryCommand)
@@ -24,6 +35,10 @@ from devoid.system import progress_bar
     help="A .csv, .jsonl or .parquet file. A second run brings it up to date.  [default: standard output]",
 )
 @click.option("--format", type=click.Choice(FORMATS), help="[default: by --out's suffix, else csv]")
+@click.option(
+    "--copy-to", metavar="DIR", help="Copy the kept files here, with their paths. Nothing is replaced."
+)
+@click.option("--link-to", metavar="DIR", help="The same, with symbolic links.")
 @options.unwanted
 @options.facts
 @options.fast
@@ -40,6 +55,8 @@ def command(
     folders: tuple[str, ...],
     out: str | None,
     format: str | None,
+    copy_to: str | None,
+    link_to: str | None,
     unwanted: tuple[str, ...],
     fast: bool,
     exclude: tuple[str, ...] | None,
@@ -67,6 +84,16 @@ def command(
     if format == "parquet" and not out and sys.stdout.isatty():
         raise ValueError("Parquet is not text; add --out FILE.parquet")
     parsed, reports = parse(query, unwanted, **facts), list[Report]()
+    if copy_to and link_to:
+        raise ValueError("--copy-to and --link-to do the same job; give one of them")
+    if (copy_to or link_to) and "://" in folders[0]:
+        raise ValueError("--copy-to and --link-to need a folder on this machine; leave them out for a URL")
+    destination = None
+    if target := copy_to or link_to:
+        sources = [Path(folder).expanduser().resolve() for folder in folders]
+        destination = check_destination(Path(target), sources)
+        if any(map(destination.is_relative_to, sources)):  # or the next run would copy the copies
+            exclude = (*(exclude or ()), f"{destination.as_posix()}/")
     library = None if ray else Library(folders, model, detector, exclude)
     notices.notice(f"Read as {(library.read(parsed) if library else parsed).describe()}")
     if fast:
@@ -84,17 +111,36 @@ def command(
         else:
             roots, verdicts = library.roots, library.filter(parsed, **settings)
         with closing(verdicts):
-            counts = write_verdicts(
-                _shown(verdicts, shares_screen=not out), parsed, roots, Path(out) if out else None, format
+            shown = _shown(verdicts, shares_screen=not out)
+            wants_rows = out or format or not destination
+            judged = (
+                write_verdicts(shown, parsed, roots, Path(out) if out else None, format)
+                if wants_rows
+                else list(shown)
             )
-    notices.notice(", ".join(f"{counts[name]:,} {name}" for name in OUTCOMES) + ".")
     if library:
         notices.lacking(library, parsed)
-    if other := reports[0].other:
-        kinds = ", ".join(
-            f"{count:,} {suffix or 'without a suffix'}" for suffix, count in other.most_common()
-        )
-        notices.notice(f"No rows for files that are not photos or videos: {kinds}.")
+    if out and set_aside(Path(out)).exists():
+        notices.notice(f"What you wrote about photos that are gone or changed is in {set_aside(Path(out))}.")
+    counts = Counter[str](each.verdict for each in judged)
+    totals = ", ".join(f"{counts[name]:,} {name}" for name in OUTCOMES) + "."
+    if destination:
+        result = gather(judged, roots, destination, link=bool(link_to))
+        totals += f" {_gathered(result, 'Linked' if link_to else 'Copied', copy_to or link_to)}"
+    notices.closing(totals, library.left_out() if library else reports[0].left_out)
+    if destination and result.refused:
+        sys.exit(2)
+
+
+def _gathered(result: Gathered, verb: str, folder: str | None) -> str:
+    for path, cause in result.refused.items():
+        notices.notice(f"Not {verb.lower()}: {path}: {cause}")
+    for path in result.no_longer_kept:
+        notices.notice(f"No longer kept, and left where it is: {path}")
+    notes = {"there already": result.there_already, f"not {verb.lower()}": len(result.refused)}
+    notes["from an earlier run no longer kept"] = len(result.no_longer_kept)
+    said = "".join(f"; {count:,} {note}" for note, count in notes.items() if count)
+    return f"{verb} {counted(result.added, 'file')} to {folder}{said}."
 
 
 def _shown(verdicts: Iterable[Verdict], shares_screen: bool) -> Iterator[Verdict]:

@@ -6,9 +6,8 @@ import os
 import click
 
 from devoid.cli import notices, options
-from devoid.cli.notices import counted
 from devoid.library import Library, Report, Status
-from devoid.system import printable, progress_bar
+from devoid.system import counted, printable, progress_bar
 
 
 @click.command("index")
@@ -48,6 +47,9 @@ def command(
         raise click.UsageError(
             "--status and --prune are about this machine's index; leave out --ray and --shards"
         )
+    if exclude is not None and not status and not (ray and "://" in folder):
+        Library(folder, model, detector, exclude).remember_exclusions()
+        exclude = None
     if ray:
         report = _on_ray(folder, ray, shards, fast, model, detector, exclude)
         click.echo(_json(report) if as_json else _summary(report))
@@ -66,6 +68,7 @@ def command(
         report = notices.update(library, fast)
         loaded = min(loaded, report.unchanged)  # files from fast shards may have gained regions since
         report.added, report.unchanged = report.added + loaded, report.unchanged - loaded
+        report.left_out = library.left_out()
         click.echo(_json(report) if as_json else _summary(report))
 
 
@@ -112,7 +115,8 @@ def _load(library: Library, shards: str) -> int:
 
 def _json(result: Report | Status) -> str:
     skipped = {os.fsdecode(path): cause for path, cause in result.skipped.items()}
-    return json.dumps(vars(result) | {"skipped": skipped}, default=os.fsdecode)
+    more = {"other": result.other, "left_out": vars(result.left_out)} if isinstance(result, Report) else {}
+    return json.dumps(vars(result) | more | {"skipped": skipped}, default=os.fsdecode)
 
 
 def _summary(report: Report) -> str:
@@ -120,10 +124,7 @@ def _summary(report: Report) -> str:
         f"{report.added:,} added, {report.reused:,} moved or copied, {report.unchanged:,} unchanged, "
         f"{report.removed:,} removed, {len(report.skipped):,} skipped."
     )
-    kinds = ", ".join(
-        f"{count:,} {suffix or 'without a suffix'}" for suffix, count in report.other.most_common()
-    )
-    return f"{line} Other files: {printable(kinds)}." if kinds else line
+    return printable(f"{line} {report.left_out}".strip())
 
 
 def _status_lines(library: Library, status: Status) -> list[str]:
@@ -143,4 +144,5 @@ def _status_lines(library: Library, status: Status) -> list[str]:
     if status.outdated:
         lines.append(f"Outdated: {counted(status.outdated, 'file')} (`devoid index` renews their regions)")
     lines += [f"Excluded: {glob}" for glob in status.exclude]
-    return lines + [f"Skipped:  {path}: {cause}" for path, cause in status.skipped.items()]
+    lines += [f"Skipped:  {path}: {cause}" for path, cause in status.skipped.items()]
+    return [*lines, *filter(None, [str(library.left_out())])]

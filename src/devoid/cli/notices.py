@@ -4,15 +4,11 @@ import click
 
 from devoid.library import Library, Report
 from devoid.query import Query
-from devoid.system import printable, progress_bar
+from devoid.system import counted, printable, progress_bar
 
 
 def notice(text: str) -> None:
     click.echo(printable(text), err=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def update(library: Library, fast: bool = False) -> Report:
@@ -23,10 +19,16 @@ def update(library: Library, fast: bool = False) -> Report:
         notice(f"Skipped {path}: {cause}")
     if report.away:
         where = library.path if len(library.roots) == 1 else "One of the folders"
-        notice(f"{where} is unreachable or empty, so its index is kept as it was.")
+        notice(f"{where} is unreachable or holds no photos, so its index is kept as it was.")
     elif not report.added + report.reused + report.unchanged:
         raise ValueError(f"{library.path}: no readable photos or videos in this folder; name another")
     return report
+
+
+def closing(*sentences: object) -> None:
+    """A command's last line, which ends with all that it left out."""
+    if line := " ".join(filter(None, map(str, sentences))):
+        notice(line)
 
 
 def lacking(library: Library, query: Query) -> None:
@@ -41,6 +43,8 @@ def caveats(library: Library, method: str, updated: bool) -> None:
         return
     if not updated and (waiting := library.waiting()):
         notice(f"The index is partial: {counted(waiting, 'file')} not searched. Run without --no-index.")
+    if not updated and status.away:
+        notice(f"{library.path} is unreachable or holds no photos, so these answers are from its index.")
     if method != "logic":
         return
     if without := status.indexed - status.with_regions:

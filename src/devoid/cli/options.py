@@ -44,7 +44,7 @@ exclude = click.option(
     metavar="GLOB",
     multiple=True,
     callback=lambda _context, _option, globs: globs or None,
-    help="Leave files out. Repeatable, and remembered for the folder; --exclude '' forgets them.",
+    help="Leave files out. Repeatable. Only `devoid index` remembers them; --exclude '' sets those aside.",
 )
 fast = click.option(
     "--fast", is_flag=True, help="Index the whole-photo vector alone; a later run adds regions."

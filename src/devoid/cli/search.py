@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -12,11 +13,12 @@ import click
 
 from devoid.cli import notices, options, terminal
 from devoid.library import Library, Match
-from devoid.media import MediaError, Photo, contact_sheet, is_video, read_frame, read_photo, save_picture
+from devoid.media import MediaError, Photo, contact_sheet, read_frame, read_photo, save_picture
 from devoid.query import Query, QueryError, leaves, parse
-from devoid.system import in_parallel, printable, require
+from devoid.system import counted, in_parallel, printable, require
 
 MOST_ON_A_SHEET = 400
+_MOST_COPIES_NAMED = 3
 
 
 @click.command("search", cls=terminal.QueryCommand)
@@ -49,6 +51,7 @@ MOST_ON_A_SHEET = 400
     default=None,
     help="Score the most promising files until the best are settled, or score all.  [default: shortlist]",
 )
+@click.option("--copies", is_flag=True, help="List each file of a shot on its own.")
 @options.fast
 @options.no_index
 @options.exclude
@@ -70,6 +73,7 @@ def command(
     everything: bool,
     refine: bool,
     shortlist: bool | None,
+    copies: bool,
     fast: bool,
     no_index: bool,
     exclude: tuple[str, ...] | None,
@@ -113,6 +117,7 @@ def command(
     notices.caveats(library, method, updated=not no_index)
 
     protocol = None if no_preview else terminal.picture_protocol()
+    typed = partial(_as_typed, folders=folders or ["."])
     listed: list[tuple[Match, str]] = []
     for parsed in asked:
         title = parsed.text if queries and parsed else ""
@@ -125,7 +130,7 @@ def command(
             if method == "logic":
                 notices.lacking(library, parsed)
         matches = [
-            replace(match, path=_as_typed(match.path, folders or ["."]))
+            replace(match, path=typed(match.path), copies=tuple(map(typed, match.copies)))
             for match in library.search(
                 parsed or "",
                 top,
@@ -134,6 +139,7 @@ def command(
                 cutoff=not everything,
                 refine=refine,
                 shortlist=shortlist,
+                copies=copies,
             )
         ]
         listed += [(match, title) for match in matches]
@@ -147,10 +153,12 @@ def command(
     if null:  # a photo that fits two queries cannot be moved twice
         paths = dict.fromkeys(terminal.as_argument(match.path) for match, _ in listed)
         click.echo(b"".join(os.fsencode(path) + b"\0" for path in paths), nl=False)
+    if sheet and listed:
+        _save_sheet(listed, sheet)
+    if not samples:
+        notices.closing(library.left_out())
     if not listed:
         sys.exit(1)
-    if sheet:
-        _save_sheet(listed, sheet)
 
 
 def _read_queries(file: TextIO, unwanted: Sequence[str], facts: dict[str, str | None]) -> list[Query]:
@@ -177,6 +185,7 @@ def _as_typed(path: Path, folders: Sequence[str]) -> Path:
 def _row(match: Match, query: Query | None) -> dict[str, object]:
     """A row may be passed on, so it names a place only if the query did."""
     row = {name: getattr(match, name) for name in ("score", "reasons", "time", "away", "verdict", "taken")}
+    row |= {"copies": [*map(terminal.as_argument, match.copies)], "changed": match.changed}
     facts = [getattr(leaf, "fact", None) for leaf, _ in leaves(query.tree)] if query else []
     if any(fact and fact.kind == "place" for fact in facts):
         row["place"] = match.place
@@ -189,13 +198,19 @@ def _list(matches: Sequence[Match], protocol: str | None) -> None:
     for match in matches:
         known = ", ".join(filter(None, [match.taken and match.taken[:10], match.place]))
         line = _why(match) + f"  ({known})" * bool(known)
+        if match.copies:
+            more = len(match.copies) - _MOST_COPIES_NAMED
+            line += f"  (also {', '.join(map(str, match.copies[:_MOST_COPIES_NAMED]))}{f' and {more:,} more' * (more > 0)})"
         click.echo(f"{terminal.link(match.path)}{terminal.moment(match.time)}  {printable(line)}")
         if protocol and (photo := next(previews)):
             click.echo(terminal.inline_picture(photo, protocol))
 
 
 def _why(match: Match) -> str:
-    return (str(match.reasons) or f"{match.score:.3f}") + " (away)" * match.away
+    notes = {"away": match.away, "changed since it was indexed": match.changed, "your answer": match.answered}
+    return (str(match.reasons) or f"{match.score:.3f}") + "".join(
+        f" ({note})" for note in notes if notes[note]
+    )
 
 
 def _small_copies(matches: Sequence[Match]) -> Iterator[Photo | None]:
@@ -203,8 +218,8 @@ def _small_copies(matches: Sequence[Match]) -> Iterator[Photo | None]:
 
     def read(match: Match) -> Photo | None:
         try:
-            if is_video(match.path):
-                return read_frame(match.path, match.time or 0, terminal.PREVIEW_SIDE)
+            if match.time is not None:
+                return read_frame(match.path, match.time, terminal.PREVIEW_SIDE)
             return read_photo(match.path, terminal.PREVIEW_SIDE)
         except (MediaError, OSError):
             return None
@@ -221,4 +236,4 @@ def _save_sheet(listed: Sequence[tuple[Match, str]], file: str) -> None:
             name = printable(match.path.name) + terminal.moment(match.time)
             captions.append(f"{name}\n{title + ': ' if title else ''}{_why(match)}")
     save_picture(contact_sheet(photos, captions), file)
-    notices.notice(f"Saved {len(photos):,} of {notices.counted(len(listed), 'result')} in {file}")
+    notices.notice(f"Saved {len(photos):,} of {counted(len(listed), 'result')} in {file}")

@@ -7,10 +7,9 @@ from typing import Any
 import click
 
 from devoid.cli import options
-from devoid.cli.notices import counted
 from devoid.covand import SPLITS
 from devoid.evaluation import boxes
-from devoid.system import printable, progress_bar, require
+from devoid.system import counted, printable, progress_bar, require
 from devoid.training import MERGINGS, PLACEMENTS, PRESETS, ablation, train
 
 

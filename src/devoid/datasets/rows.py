@@ -7,10 +7,11 @@ import io
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
+from devoid.datasets.tables import find_header
 from devoid.system import require
 
 Row = dict[str, Any]
@@ -56,13 +57,16 @@ def write_rows(
 
 
 def read_rows(path: Path, format: str, columns: Collection[str]) -> list[Row]:
-    """The rows that `write_rows` wrote, less a last one that was cut short."""
+    """The rows that `write_rows` wrote, also as a spreadsheet saved them, less one that was cut short."""
     if not path.stat().st_size:
         return []
     if format == "parquet":
         with path.open("rb") as file:
             return _mapped(_unescaped, require("pyarrow.parquet", "parquet").read_table(file).to_pylist())
-    text = path.read_bytes().decode("utf-8-sig")
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text, so save it again as that") from None
     if format == "jsonl":
         *lines, last = text.split("\n")
         is_torn = lines and last.startswith("{") and not last.rstrip().endswith("}")
@@ -70,17 +74,29 @@ def read_rows(path: Path, format: str, columns: Collection[str]) -> list[Row]:
         if not all(isinstance(row, dict) for row in rows):
             raise ValueError("not objects")
         return rows
+    delimiter, number, _ = find_header(path, text, [[name] for name in columns])
+    if any(line.strip(f"{delimiter} \r") for line in text.split("\n", number)[: number - 1]):
+        raise ValueError("there is text above the header, which would be lost")
     try:
-        header, *records = [
-            list(map(_csv_text, cells)) for cells in csv.reader(io.StringIO(text, newline="")) if cells
-        ]
+        lines = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        header, *records = [list(map(_csv_text, cells)) for cells in lines if any(map(str.strip, cells))]
     except csv.Error as error:
         raise ValueError(error) from error
-    if records and len(records[-1]) < len(header) and not text.endswith("\n"):
+    names: list[str] = []
+    for place in range(max(map(len, [header, *records]))):  # a person may have written beside the last column
+        name = "".join(header[place : place + 1]).strip()
+        name = name.lower() if name.lower() in columns or name.startswith("P_") else name
+        names.append(name if name and name not in names else f"{name or 'column'} {place + 1}")
+    last = dict(zip(names, records[-1], strict=False)) if records else {}
+    if last and not text.endswith("\n") and len(last) > 2 and not last.keys() >= set(columns):
         records.pop()
-    if not set(columns) <= set(header):
-        raise ValueError("another header")
-    return [dict(zip(header, cells, strict=True)) for cells in records]
+    rows = [
+        dict(zip_longest(names, cells, fillvalue=""))
+        for cells in records
+        if [*map(str.lower, cells)] != [*map(str.lower, header)]
+    ]
+    unused = [name for name in names if name.startswith("column ") and not any(row[name] for row in rows)]
+    return [{name: cell for name, cell in row.items() if name not in unused} for row in rows]
 
 
 def _mapped(change: Any, value: Any) -> Any:

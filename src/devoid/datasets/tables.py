@@ -119,7 +119,7 @@ def read_table(
     """
     path, text = Path(path), read_text(path)
     choices = [[_name(name) for name in ([each] if isinstance(each, str) else each)] for each in required]
-    delimiter, start, header = _find_header(path, text, choices)
+    delimiter, start, header = find_header(path, text, choices)
     needed = [next(name for name in names if name in header) for names in choices]
     for name in (*needed, *map(_name, optional)):
         if header.count(name) > 1:
@@ -160,7 +160,7 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
         yield [cell.strip() for cell in cells]
 
 
-def _find_header(path: Path, text: str, needed: list[list[str]]) -> tuple[str, int, list[str]]:
+def find_header(path: Path, text: str, needed: list[list[str]]) -> tuple[str, int, list[str]]:
     """The delimiter, number and names of the first row that has the needed columns."""
     candidates = []
     for delimiter in ",;\t|":

@@ -4,6 +4,7 @@ from devoid.encoding.closer import OpenPhoto
 from devoid.encoding.pair import ModelPair
 from devoid.encoding.photos import RECIPE, encode_photo
 from devoid.encoding.prompts import PromptEncoder, corrected_embeddings
+from devoid.encoding.reviews import Review
 from devoid.encoding.tiling import LARGEST_SIDE
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "ModelPair",
     "OpenPhoto",
     "PromptEncoder",
+    "Review",
     "corrected_embeddings",
     "encode_photo",
 ]

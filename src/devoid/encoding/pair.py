@@ -1,19 +1,22 @@
 """The whole-photo model and the detector that are used together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from devoid.encoding import calibrations
+from devoid.encoding import calibrations, reviews
 from devoid.encoding.prompts import PromptEncoder, of_vocabulary
 from devoid.encoding.translating import translated
 from devoid.models import PHOTO_MODEL, REGION_MODEL, PhotoEncoder, RegionEncoder
 from devoid.models.checkpoint import download
 from devoid.query import Query
-from devoid.scoring import Calibration, Scorer, prompts
+from devoid.scoring import Calibration, Evidence, Prompt, Scorer, prompts
+from devoid.scoring.evidence import Similarities
+from devoid.scoring.features import FrameFeatures
 from devoid.system import Progress
+from devoid.vocabulary import every_meaning
 
 
 class ModelPair:
@@ -60,6 +63,31 @@ class ModelPair:
 
     def scorer(self, queries: Sequence[Query], regions: bool = True) -> Scorer:
         """Without `regions` the detector is not loaded, and the scorer takes whole photos only."""
-        return PromptEncoder(
-            self.photos, self.regions if regions else None, self.calibration(regions)
-        ).scorer(queries)
+        calibration = self.calibration(regions)
+        return self.as_taught(
+            PromptEncoder(self.photos, self.regions if regions else None, calibration).scorer(queries)
+        )
+
+    def as_taught(self, scorer: Scorer) -> Scorer:
+        """With a person's answers about its claims, and what these models have learned from them."""
+        if not reviews.read():
+            return scorer
+        name = self.name(scorer.calibration, regions=scorer.prompts.region is not None)
+        return scorer.with_lessons(reviews.lessons(reviews.keys_of(scorer.claims), name))
+
+    def name(self, calibration: Calibration, regions: bool) -> str:
+        return "-".join([self.photos.key, *([self.regions.key] if regions else []), calibration.fingerprint])
+
+    def every_thing(self, calibration: Calibration) -> Callable[[Evidence], list[FrameFeatures]]:
+        """Measures all that the vocabulary can mean: the things without kinds, and then the others."""
+        every = every_meaning()
+        self.prepare(regions=True)
+        asked = (Prompt("thing", kind) for meaning in every for kind in meaning.kinds)
+        embeddings = PromptEncoder(self.photos, self.regions, calibration).encode(asked)
+        plain = sum(meaning.kinds == (meaning.name,) for meaning in every)
+
+        def features(evidence: Evidence) -> list[FrameFeatures]:
+            similarities = Similarities(evidence, embeddings)
+            return [FrameFeatures(similarities, own, calibration) for own in (every[:plain], every[plain:])]
+
+        return features

@@ -13,7 +13,7 @@ from devoid.index.mapped import Arrays, discard, read_arrays, write_arrays
 from devoid.index.store import Store
 from devoid.index.tables import ModelIds, Tables
 
-_VERSION = 1
+_VERSION = 2
 KEPT_FROM = 2000  # files
 _TEXTS = "names", "facts", "times"
 
@@ -32,7 +32,9 @@ class Strings(Sequence[bytes]):
 
 
 def catalogue(store: Store, tables: Tables, folders: Sequence[Folder], ids: ModelIds, changes: int) -> Arrays:
-    """In path order. `numbers` has each file's photo id, width, height and recipe (0 without regions)."""
+    """In path order. A row of `numbers` has the photo id, the width, the height, the recipe (0 without
+    regions), whether it is a thin clip, and the file's stamp.
+    """
     folders = sorted(folders, key=lambda folder: folder.prefix)
     asked = _VERSION, [(folder.prefix, folder.rules(tables)) for folder in folders], ids
     path = store.derived / "catalogues" / f"{changes}-{hashlib.sha256(repr(asked).encode()).hexdigest()[:16]}"
@@ -50,7 +52,7 @@ def catalogue(store: Store, tables: Tables, folders: Sequence[Folder], ids: Mode
                 digests += row[3]
                 numbers.extend(row[4:])
     arrays = {
-        "numbers": np.array(numbers).reshape(-1, 4),
+        "numbers": np.array(numbers).reshape(-1, 8),
         "digests": np.frombuffer(digests, "<u8").reshape(-1, 2),
     }
     for name, text, ends in zip(_TEXTS, texts, edges, strict=True):

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from devoid import vocabulary
-from devoid.encoding import PromptEncoder
 from devoid.index.mapped import Arrays, read_arrays, write_arrays
 from devoid.index.records import batches
 from devoid.index.segments import BY_COLUMN, writing
@@ -20,7 +19,6 @@ from devoid.scoring import Answers, Calibration, Evidence, Prompt, Scorer
 from devoid.scoring.claims import Has, Some, Thing, sides
 from devoid.scoring.codes import Basis, joined_words
 from devoid.scoring.estimates import Estimates, is_exact
-from devoid.scoring.evidence import Similarities
 from devoid.scoring.features import FrameFeatures, from_steps, in_steps
 from devoid.system import Progress, in_parallel
 from devoid.vocabulary import Meaning
@@ -29,21 +27,6 @@ VERSION = 1  # of what is derived. Raise it with any change to how a thing's log
 USED_FROM = 200  # files with regions; fewer are quicker scored in full
 _SAMPLE = 128  # files, on which the codes' basis is fitted
 _AT_ONCE = 65_536  # files
-_NETWORKS = "region", "thing", "prominence", "rarity"
-
-
-def fingerprint(calibration: Calibration) -> str:
-    """Of all that the derived numbers depend on, besides the models and the evidence."""
-    networks = {name: each for name, each in calibration.networks.items() if name.startswith(_NETWORKS)}
-    parts = (
-        VERSION,
-        vocabulary.source(),
-        networks,
-        calibration.means,
-        calibration.frequencies,
-        calibration.centred,
-    )
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def _key(meaning: Meaning) -> int:
@@ -59,7 +42,8 @@ class FirstStage:
         self.snapshot, self.calibration, models = snapshot, calibration, snapshot.models
         self.files = np.flatnonzero(snapshot.has_regions)
         pair = f"regions-{models.photos.key}-{models.regions.key}"
-        folder = snapshot.store.derived / f"{pair}.{fingerprint(calibration)}"
+        source = f"{VERSION} {calibration.fingerprint} {vocabulary.source()}"
+        folder = snapshot.store.derived / f"{pair}.{hashlib.sha256(source.encode()).hexdigest()[:16]}"
         arrays = read_arrays(folder / "basis") or self._begin(folder, pair)
         self.basis = Basis(*(arrays[name] for name in Basis._fields))
         self._columns = {key: column for column, key in enumerate(arrays["things"].tolist())}
@@ -68,20 +52,7 @@ class FirstStage:
 
     @cached_property
     def _every_thing(self) -> Callable[[Evidence], list[FrameFeatures]]:
-        """The features of the things without kinds, and of the others."""
-        every, models = vocabulary.every_meaning(), self.snapshot.models
-        models.prepare(regions=True)
-        asked = (Prompt("thing", kind) for meaning in every for kind in meaning.kinds)
-        prompts = PromptEncoder(models.photos, models.regions, self.calibration).encode(asked)
-        plain = sum(meaning.kinds == (meaning.name,) for meaning in every)
-
-        def features(evidence: Evidence) -> list[FrameFeatures]:
-            similarities = Similarities(evidence, prompts)
-            return [
-                FrameFeatures(similarities, own, self.calibration) for own in (every[:plain], every[plain:])
-            ]
-
-        return features
+        return self.snapshot.models.every_thing(self.calibration)
 
     def _begin(self, folder: Path, pair: str) -> Arrays:
         """Fit a basis, and delete what was made with another basis or calibration."""
@@ -135,7 +106,7 @@ class FirstStage:
         snapshot, columns = self.snapshot, _Columns(self, scorer)
         counts = snapshot.counts[self.files]
         edges, outdated = np.r_[0, np.cumsum(counts)], not snapshot.is_current[self.files].all()
-        times = None
+        times, thin = None, snapshot.thin[self.files]
         if snapshot.times:
             times = np.full(edges[-1], np.nan)
             for file, own in snapshot.times.items():
@@ -146,9 +117,12 @@ class FirstStage:
             end = min(start + _AT_ONCE, len(counts))
             frames = slice(edges[start], edges[end])
             evidence = Evidence(np.empty((frames.stop - frames.start, 0)), outdated=outdated)
+            evidence = replace(evidence, contents=snapshot.contents[self.files[start:end]])
             if times is not None:
-                evidence = replace(evidence, frames=counts[start:end], times=times[frames])
-            return work(Estimates(_Part(columns, frames), evidence, scorer.prompts, scorer.calibration))
+                evidence = replace(
+                    evidence, frames=counts[start:end], times=times[frames], thin=thin[start:end]
+                )
+            return work(Estimates(_Part(columns, frames), evidence, scorer))
 
         return Answers.gathered(list(in_parallel(of_part, range(0, len(counts), _AT_ONCE))))
 

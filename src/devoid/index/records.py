@@ -1,6 +1,5 @@
 """`Record`: what is stored of one file, as the index and Ray's shards hold it."""
 
-import hashlib
 import json
 import os
 from collections import defaultdict
@@ -14,9 +13,11 @@ import numpy as np
 
 from devoid.encoding import RECIPE, ModelPair, encode_photo
 from devoid.index.packing import pack_regions, pack_whole, unpack_regions, unpack_whole
-from devoid.media import DRAWN, MediaError, Photo, is_video, read_facts, read_frames, read_photo
+from devoid.media import DRAWN, MediaError, Photo, digest_of, is_clip, read_facts, read_frames, read_photo
+from devoid.media.scanning import stamp_of
 from devoid.scoring import Evidence
-from devoid.system import cause_of
+from devoid.scoring.lessons import content_keys
+from devoid.system import cause_of, in_parallel
 
 RETRY = -1  # as a file's size: it never matches, so the file is read again
 
@@ -37,6 +38,8 @@ class Record:
     regions: bytes | None = None
     recipe: int | None = None  # of the regions
     facts: str | None = None  # JSON, or None if they have not been read
+    changed: int | None = None  # the file's ctime, or None if an earlier devoid did not note it
+    thin: bool = False  # a clip of which some seconds were not looked at
 
     @property
     def frame_count(self) -> int:
@@ -46,13 +49,37 @@ class Record:
         shape = {"width": self.width, "height": self.height, "video": self.times is not None}
         return json.loads(self.facts or "{}") | shape
 
-    def with_frame(self, models: ModelPair, photo: Photo, fast: bool = False) -> "Record":
-        evidence = encode_photo(models, photo, regions=not fast)
-        vectors = (self.vectors or b"") + pack_whole(evidence.whole)
-        record = replace(self, width=photo.width, height=photo.height, vectors=vectors)
-        if not evidence.regions:
-            return record
-        return replace(record, regions=(self.regions or b"") + pack_regions(evidence.regions), recipe=RECIPE)
+    def with_frames(self, models: ModelPair, photos: Iterable[Photo], fast: bool = False) -> "Record":
+        """A clip's size is that of its first frame."""
+
+        def packed(photo: Photo) -> tuple[int, int, bytes, bytes]:
+            evidence = encode_photo(models, photo, regions=not fast)
+            regions = pack_regions(evidence.regions) if evidence.regions else b""
+            return photo.width, photo.height, pack_whole(evidence.whole), regions
+
+        each = map(packed, photos) if isinstance(photos, list) else in_parallel(packed, photos)
+        widths, heights, vectors, regions = zip(*each, strict=True)
+        record = replace(self, width=widths[0], height=heights[0], vectors=b"".join(vectors))
+        return record if fast else replace(record, regions=b"".join(regions), recipe=RECIPE)
+
+    def with_content(
+        self, models: ModelPair, source: Any, fast: bool = False, refuse_drawn: bool = False
+    ) -> "Record":
+        """With the evidence of a photo or a clip, from anything that `read_photo` takes."""
+        side = models.side(regions=not fast)
+        if not is_clip(source):
+            if (photo := read_photo(source, side)).marked and refuse_drawn:
+                raise MediaError(DRAWN)
+            return self.with_frames(models, [photo], fast)
+        frames, times = read_frames(source, side), list[float]()
+
+        def photos() -> Iterator[Photo]:
+            for time, photo in frames:
+                times.append(time)
+                yield photo
+
+        record = self.with_frames(models, photos(), fast)
+        return replace(record, times=np.array(times, "<f4").tobytes(), thin=frames.thin)
 
 
 def batches(records: Sequence[Record]) -> Iterator[tuple[list[int], Evidence]]:
@@ -67,9 +94,11 @@ def batches(records: Sequence[Record]) -> Iterator[tuple[list[int], Evidence]]:
         regions = unpack_regions([record.regions or b"" for record in group], recipe) if recipe else None
         evidence = Evidence(unpack_whole(codes).reshape(counts.sum(), -1), regions, outdated=recipe != RECIPE)
         evidence = replace(evidence, facts=partial(_facts_of, group))
+        evidence = replace(evidence, contents=content_keys(b"".join(r.digest or bytes(16) for r in group)))
         if any(record.times for record in group):
             times = [np.frombuffer(record.times, "<f4") if record.times else [np.nan] for record in group]
-            evidence = replace(evidence, frames=counts, times=np.concatenate(times))
+            thin = np.array([bool(record.thin) for record in group])
+            evidence = replace(evidence, frames=counts, times=np.concatenate(times), thin=thin)
         yield positions, evidence
 
 
@@ -87,35 +116,25 @@ def examine(
     path: Path, models: ModelPair, fast: bool, known: Callable[[bytes], bool] = lambda _: False
 ) -> Record:
     """Read and embed one file, unless its content is `known`. A file's faults end up in the record."""
-    side, name = models.side(regions=not fast), os.fsencode(path.as_posix())
+    name = os.fsencode(path.as_posix())
     try:
-        before = path.stat()
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").digest()[:16]
-    except OSError as error:
+        size, mtime, changed = before = stamp_of(path.stat())
+        digest = digest_of(path)
+    except (OSError, MediaError) as error:
         return Record(name, RETRY, problem=cause_of(error, path))
-    record = unread = Record(name, before.st_size, before.st_mtime_ns, digest)
-    if known(digest):
-        return record
-
-    def frames() -> Iterable[tuple[float, Photo]]:
-        yield from read_frames(path, side) if is_video(path) else [(0.0, read_photo(path, side))]
-        after = path.stat()
-        if (after.st_size, after.st_mtime_ns) != (unread.size, unread.mtime):
-            raise OSError("it changed while it was read")
-
-    times: list[float | None] = []
-    reading = iter(frames())
-    while True:
-        try:
-            time, photo = next(reading, (None, None))
-        except MediaError as error:
-            return replace(unread, digest=None, problem=cause_of(error, path))
-        except OSError as error:
-            return Record(name, RETRY, problem=cause_of(error, path))
-        if photo is None:
-            return replace(record, times=np.array(times, "<f4").tobytes() if is_video(path) else None)
-        if photo.marked:
-            return replace(unread, digest=None, problem=DRAWN)
-        times.append(time)
-        record = record.with_frame(models, photo, fast)
+    record = Record(name, size, mtime, digest, changed=changed)
+    try:
+        if not known(digest):
+            record = record.with_content(models, path, fast, refuse_drawn=True)
+        if stamp_of(path.stat()) != before:
+            return Record(name, RETRY, problem="it changed while it was read")
+    except MediaError as error:
+        return replace(record, digest=None, problem=cause_of(error, path))
+    except OSError as error:
+        if error.filename not in (
+            None,
+            str(path),
+        ):  # a full disk or a missing model is not this file's problem
+            raise
+        return Record(name, RETRY, problem=cause_of(error, path))
+    return record

@@ -21,8 +21,11 @@ from devoid.index.records import Record, batches
 from devoid.index.segments import Segments, writing
 from devoid.index.store import Store, StoreError
 from devoid.index.tables import ModelIds, Tables
+from devoid.media import digest_of
+from devoid.media.scanning import stamp_of
 from devoid.query import Fact
 from devoid.scoring import Answer, Answers, Evidence, Scorer
+from devoid.scoring.lessons import content_keys
 from devoid.system import Progress, cores, in_parallel
 
 _CHUNK = 128  # frames scored at once
@@ -40,6 +43,7 @@ class Snapshot:
         self.names, self._facts, times = (Strings(files, name) for name in ("names", "facts", "times"))
         self.ids, self.recipes = files["numbers"][:, 0].copy(), files["numbers"][:, 3].copy()
         self.sizes, self.digests = files["numbers"][:, 1:3], files["digests"]
+        self._stamps, self.thin = files["numbers"][:, 5:], files["numbers"][:, 4] > 0
         self.has_regions, self.is_current = self.recipes > 0, self.recipes >= RECIPE
         frames = np.diff(times.edges) // 4
         self.times = {file: np.frombuffer(times[file], "<f4") for file in np.flatnonzero(frames).tolist()}
@@ -69,6 +73,27 @@ class Snapshot:
         for path in paths:
             with suppress(ValueError):
                 yield self.find(path)
+
+    @cached_property
+    def contents(self) -> np.ndarray:
+        return content_keys(self.digests)
+
+    @cached_property
+    def _by_photo(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.ids, kind="stable")
+        return order, self.ids[order]
+
+    def same_content(self, file: int) -> list[int]:
+        order, ids = self._by_photo
+        return order[slice(*ids.searchsorted([self.ids[file], self.ids[file] + 1]))].tolist()
+
+    def has_changed(self, file: int) -> bool:
+        """Whether the file is no longer the one that was indexed. Raises OSError if it cannot be reached."""
+        size, mtime, changed = self._stamps[file].tolist()
+        now = stamp_of(os.stat(self.names[file]))  # noqa: PTH116
+        if now[:2] == (size, mtime) and changed not in (0, now[2]):  # a new link or owner changes it too
+            return digest_of(self.path(file)) != self.digests[file].tobytes()
+        return now[:2] != (size, mtime)
 
     def size(self, file: int) -> tuple[int, int]:
         width, height = self.sizes[file].tolist()
@@ -111,9 +136,8 @@ class Snapshot:
         progress: Progress | None = None,
     ) -> tuple[Segments, np.ndarray]:
         """The segments in a folder, with what they lacked of these files added, and each file's first row."""
-        ids, (low, high) = self.ids[files], self.digests[files].T
-        checks = (low ^ high) + self.counts[files].astype(np.uint64)
-        checks += (self.recipes[files] << 32).astype(np.uint64) * np.uint64(regions)
+        ids = self.ids[files]
+        checks = self.contents[files] + (self.counts[files] + (self.recipes[files] << 32)).astype(np.uint64)
 
         def missing(first: np.ndarray) -> Iterator[Arrays]:
             places = np.flatnonzero(first < 0)
@@ -150,9 +174,9 @@ class Snapshot:
 
     def frames(self, files: np.ndarray) -> np.ndarray:
         """The whole-photo embeddings of these files' frames."""
-        segments, first = self.wholes
-        rows = self.frame_rows(first[files], files)
-        return unpack_whole(segments.scan(rows, ["whole"], lambda block: block["whole"]))
+        parts = (self.records(part, regions=False) for part in np.array_split(files, len(files) // 5000 + 1))
+        codes = b"".join(record.vectors or b"" for part in parts for record in part)
+        return unpack_whole(np.frombuffer(codes, "<i2")).reshape(self.counts[files].sum(), -1)
 
     def vectors(self, files: np.ndarray | None = None) -> np.ndarray:
         """A unit vector for each file. A clip's is the mean of its frames."""
@@ -218,4 +242,15 @@ class Snapshot:
     def _record(self, file: int, *evidence: Any) -> Record:
         times = self.times[file].tobytes() if file in self.times else None
         facts = self._facts[file].decode() or None
-        return Record(b"", 0, 0, None, None, *self.size(file), times, *evidence, facts=facts)  # type: ignore[misc]
+        return Record(
+            b"",
+            0,
+            0,
+            self.digests[file].tobytes(),
+            None,
+            *self.size(file),
+            times,
+            *evidence,
+            facts=facts,
+            thin=bool(self.thin[file]),
+        )  # type: ignore[misc]

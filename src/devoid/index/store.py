@@ -1,6 +1,7 @@
 """The SQLite file that holds every indexed folder. docs/index-format.md describes it."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +11,7 @@ from devoid.index.tables import Tables
 from devoid.system import data_folder
 
 APPLICATION_ID = int.from_bytes(b"dvoi")
+_NETWORK_DRIVES = "nfs|cifs|smb|afp|afs|dav|sshfs|9p|lustre|gpfs|ceph|gluster|beegfs|virtiofs|vboxsf"
 
 # MIGRATIONS[n] takes format n to n + 1. A released entry never changes.
 MIGRATIONS = (
@@ -35,6 +37,9 @@ MIGRATIONS = (
     """
     ALTER TABLE regions ADD COLUMN recipe INTEGER NOT NULL DEFAULT 1;
     ALTER TABLE files ADD COLUMN facts TEXT;
+    ALTER TABLE files ADD COLUMN changed INTEGER;
+    ALTER TABLE photos ADD COLUMN thin INTEGER NOT NULL DEFAULT 0;
+    UPDATE files SET size = -1 WHERE problem NOT NULL;
     CREATE INDEX recipes ON regions (photo, detector, recipe);
     UPDATE changes SET count = abs(random() % 1000000000000);
     UPDATE folders SET settled = NULL
@@ -44,6 +49,17 @@ MIGRATIONS = (
 
 class StoreError(OSError):
     """An index that cannot be read or written."""
+
+
+def on_a_network(path: Path) -> bool:
+    """SQLite's write-ahead log needs shared memory, which a network drive does not give."""
+    import psutil
+
+    real = Path(os.path.realpath(path))
+    drives = [each for each in psutil.disk_partitions(all=True) if real.is_relative_to(each.mountpoint)]
+    drive = max(drives, key=lambda each: len(each.mountpoint), default=None)
+    is_remote = drive and (re.search(_NETWORK_DRIVES, drive.fstype) or "remote" in drive.opts.split(","))
+    return bool(is_remote) or real.drive.startswith("\\\\")
 
 
 class Store:
@@ -75,7 +91,7 @@ class Store:
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         state = (
-            "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         )
         owner, version, tables = db.execute(state).fetchone()
         if tables and owner != APPLICATION_ID:
@@ -90,7 +106,7 @@ class Store:
 
             with FileLock(f"{self.path}.lock", mode=0o600):  # a change of journal does not wait its turn
                 db.execute("PRAGMA auto_vacuum = INCREMENTAL")
-                db.execute("PRAGMA journal_mode = WAL")
+                db.execute(f"PRAGMA journal_mode = {'DELETE' if on_a_network(self.path) else 'WAL'}")
                 steps = ";".join(MIGRATIONS[db.execute(state).fetchone()[1] :])
                 marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(MIGRATIONS)}"
                 db.executescript(f"BEGIN IMMEDIATE; {steps}; {marks}; COMMIT")

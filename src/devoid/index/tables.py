@@ -26,6 +26,7 @@ class FileRow(NamedTuple):
     path: bytes
     size: int
     mtime: int
+    changed: int | None
     digest: bytes | None
     problem: str | None
     gone: bool
@@ -93,7 +94,7 @@ class Tables:
         return self.db.execute(query, _under(folder)).fetchone() is not None
 
     def files(self, folder: bytes, ids: ModelIds) -> Iterator[FileRow]:
-        query = f"""SELECT path, size, mtime, files.digest, problem, gone, facts,
+        query = f"""SELECT path, size, mtime, changed, files.digest, problem, gone, facts,
                         id IS NOT NULL AND {_IS_CURRENT}
                     FROM files LEFT JOIN photos ON photos.digest = files.digest AND model = :model
                     WHERE {_UNDER}"""
@@ -105,11 +106,12 @@ class Tables:
         return self.db.execute(query, _under(folder)).fetchall()
 
     def photos(self, folder: bytes, ids: ModelIds) -> Iterator[tuple]:
-        """In path order: path, facts, times, digest, id, width, height, and the recipe or 0."""
+        """In path order: path, facts, times, digest, and then the numbers that `catalogue` lists."""
         query = f"""SELECT path, CAST(ifnull(facts, '') AS BLOB), ifnull(times, x''), files.digest,
                         id, width, height, ifnull((
                         SELECT recipe FROM regions INDEXED BY recipes
-                        WHERE photo = id AND detector = :detector), 0)
+                        WHERE photo = id AND detector = :detector), 0),
+                        times NOT NULL AND thin, size, mtime, ifnull(changed, 0)
                     FROM files CROSS JOIN photos ON photos.digest = files.digest AND model = :model
                     WHERE {_UNDER} AND NOT gone ORDER BY path"""
         return self.db.execute(query, _under(folder) | ids._asdict())
@@ -123,6 +125,15 @@ class Tables:
                     WHERE id IN ({",".join(map(str, photos))})"""
         return {row[0]: row[1:] for row in self.db.execute(query, [ids.detector])}
 
+    def by_content(self, digests: Sequence[bytes], ids: ModelIds) -> list[Record]:
+        """The evidence of those contents that are indexed, in whichever folder."""
+        query = """SELECT digest, NULL, width, height, times, vectors, records, recipe
+                   FROM photos LEFT JOIN regions ON photo = id AND detector = ? WHERE digest = ? AND model = ?"""
+        rows = (
+            row for digest in digests for row in self.db.execute(query, [ids.detector, digest, ids.model])
+        )
+        return [Record(b"", 0, 0, *row) for row in rows]
+
     def photo_ids(self) -> list[int]:
         return [id for (id,) in self.db.execute("SELECT id FROM photos")]
 
@@ -134,14 +145,23 @@ class Tables:
         """Write one file's record, inside `changing`. Evidence gives way only to that of a later recipe."""
         values = vars(record) | ids._asdict()
         self.db.execute(
-            "INSERT OR REPLACE INTO files VALUES (:path, :size, :mtime, :digest, :problem, 0, :facts)", values
+            """INSERT OR REPLACE INTO files (path, size, mtime, changed, digest, problem, facts)
+               VALUES (:path, :size, :mtime, :changed, :digest, :problem, :facts)""",
+            values,
         )
         if record.vectors:
+            if record.recipe and record.times:  # another detector's regions may be of other frames
+                self.db.execute(
+                    """DELETE FROM regions WHERE photo IN (
+                       SELECT id FROM photos WHERE digest = :digest AND model = :model AND times IS NOT :times)""",
+                    values,
+                )
             self.db.execute(
-                """INSERT INTO photos (model, digest, width, height, times, vectors)
-                   VALUES (:model, :digest, :width, :height, :times, :vectors)
+                """INSERT INTO photos (model, digest, width, height, times, vectors, thin)
+                   VALUES (:model, :digest, :width, :height, :times, :vectors, :thin)
                    ON CONFLICT (digest, model)
-                   DO UPDATE SET vectors = :vectors, times = :times WHERE :recipe""",
+                   DO UPDATE SET vectors = :vectors, times = :times, thin = :thin, width = :width,
+                       height = :height WHERE :recipe""",
                 values,
             )
         if record.regions:
@@ -157,6 +177,10 @@ class Tables:
     def set_facts(self, facts: Iterable[tuple[str, bytes]]) -> None:
         with self.changing():
             self.db.executemany("UPDATE files SET facts = ? WHERE path = ?", facts)
+
+    def set_changed(self, times: Iterable[tuple[int, bytes]]) -> None:
+        with self.changing():
+            self.db.executemany("UPDATE files SET changed = ? WHERE path = ?", times)
 
     def mark_gone(self, marks: Iterable[tuple[bool, bytes]]) -> None:
         with self.changing():

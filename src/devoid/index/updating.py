@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from devoid.encoding import RECIPE, ModelPair
-from devoid.index.folder import Folder, looks_empty
+from devoid.index.folder import Folder
 from devoid.index.records import RETRY, Record, examine, stored_facts
 from devoid.index.segments import forget_derived
 from devoid.index.store import Store
 from devoid.index.tables import FileRow, ModelIds, Tables
-from devoid.media import DRAWN
-from devoid.media.scanning import Scan
+from devoid.media import DRAWN, LeftOut
+from devoid.media.scanning import Scan, Stamp
 from devoid.system import Progress, in_parallel
 
 _FACTS_AT_ONCE = 500
@@ -29,13 +29,18 @@ class Report:
     unchanged: int = 0
     removed: int = 0
     skipped: dict[Path, str] = field(default_factory=dict)
-    other: Counter[str] = field(default_factory=Counter)  # files of other kinds, by suffix
-    away: bool = False  # the folder is unreachable or empty, and the index was left as it was
+    away: bool = False  # the folder is unreachable or holds no photos, and the index was left as it was
+    left_out: LeftOut = field(default_factory=LeftOut)  # of the files that were not opened
+
+    @property
+    def other(self) -> Counter[str]:
+        """Files of other kinds, by suffix."""
+        return self.left_out.other
 
     def __add__(self, other: "Report") -> "Report":
         counts = {
             name: getattr(self, name) + getattr(other, name)
-            for name in ("added", "reused", "unchanged", "removed", "other")
+            for name in ("added", "reused", "unchanged", "removed", "left_out")
         }
         return Report(**counts, skipped=self.skipped | other.skipped, away=self.away or other.away)
 
@@ -46,9 +51,7 @@ def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress
         if is_known and folder.is_away():
             return Report(away=True)
         found = folder.scan(tables)
-        if is_known and not found.files and not folder.left_out(tables):
-            return Report(away=True)  # a mount point may hold a note of its own
-        report = Report(other=found.other)
+        report = Report(left_out=replace(found.left_out, unreadable=len(found.problems)))
         report.skipped = {folder.path / os.fsdecode(name): cause for name, cause in found.problems.items()}
         if found.files:
             models.download(regions=not fast)
@@ -61,7 +64,7 @@ def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress
         if (settled := tables.settled(folder.prefix))[:32] == state:
             return replace(report, unchanged=int(settled[32:]))
 
-        names, marks = _compare(tables, folder, found, ids, report)
+        names, marks, earlier = _compare(tables, folder, found, ids, report)
         if marks:
             tables.mark_gone(marks)
 
@@ -85,7 +88,12 @@ def update(store: Store, folder: Folder, models: ModelPair, fast: bool, progress
                     tables.save(record, ids)
                 complete &= record.size != RETRY
                 report.added += bool(record.vectors)
-                report.reused += bool(record.digest and not record.vectors)
+                if record.digest and not record.vectors:
+                    as_before = earlier.get(record.path) == (record.size, record.mtime, record.digest)
+                    report.unchanged, report.reused = (
+                        report.unchanged + as_before,
+                        report.reused + (not as_before),
+                    )
                 if record.problem and record.problem != DRAWN:
                     report.skipped[Path(os.fsdecode(record.path))] = record.problem
                 progress(done, len(names))
@@ -100,13 +108,20 @@ def _add_facts(tables: Tables, folder: Folder, found: Scan, ids: ModelIds) -> No
     """Read the facts of files that have none stored, and of those whose sidecar may have come since."""
 
     def is_due(row: FileRow) -> bool:
-        is_there = row.problem is None and found.files.get(row.path[len(folder.prefix) :]) == (
-            row.size,
-            row.mtime,
-        )
+        is_there = row.problem is None and is_same(row, found.files.get(row.path[len(folder.prefix) :]))
         return is_there and (row.facts is None or (found.other[".json"] > 0 and '"taken"' not in row.facts))
 
-    due = [row for row in tables.files(folder.prefix, ids) if is_due(row)]
+    due, unnoted = [], []
+    for row in tables.files(folder.prefix, ids):
+        due += [row] * is_due(row)
+        if (
+            row.changed is None
+            and is_same(row, stamp := found.files.get(row.path[len(folder.prefix) :]))
+            and stamp
+        ):
+            unnoted.append((stamp[2], row.path))
+    if unnoted:
+        tables.set_changed(unnoted)
     for rows in (due[start : start + _FACTS_AT_ONCE] for start in range(0, len(due), _FACTS_AT_ONCE)):
         read = in_parallel(lambda row: stored_facts(os.fsdecode(row.path)), rows)
         if changed := [
@@ -115,24 +130,39 @@ def _add_facts(tables: Tables, folder: Folder, found: Scan, ids: ModelIds) -> No
             tables.set_facts(changed)
 
 
+def not_opened(store: Store, folder: Folder) -> LeftOut:
+    """What an update would leave out, without reading any file."""
+    if not folder.path.is_dir():
+        return LeftOut()
+    with store.open() as tables:
+        found = folder.scan(tables)
+    return replace(found.left_out, unreadable=len(found.problems))
+
+
 def waiting(store: Store, folder: Folder, models: ModelPair) -> int:
     """How many files have no evidence as they are now."""
     if folder.is_away():
         return 0
     with store.open() as tables:
         ids = ModelIds(tables.find_models(models).model) if tables.has_files(folder.prefix) else ModelIds()
-        return len(_compare(tables, folder, folder.scan(tables), ids, Report())[0])
+        names, _, in_doubt = _compare(tables, folder, folder.scan(tables), ids, Report())
+    return len(names) - len(in_doubt)
 
 
-def is_done(row: FileRow, stamp: tuple[int, int] | None) -> bool:
-    """Whether the index has all that it can have of a file with this size and time."""
-    return stamp == (row.size, row.mtime) and (row.is_current or row.problem is not None)
+def is_same(row: FileRow, stamp: Stamp | None) -> bool:
+    return stamp is not None and stamp == (row.size, row.mtime, row.changed or stamp[2])
+
+
+def is_done(row: FileRow, stamp: Stamp | None) -> bool:
+    """Whether the index has all that it can have of a file with this stamp."""
+    return is_same(row, stamp) and (row.is_current or row.problem is not None)
 
 
 def _compare(
     tables: Tables, folder: Folder, found: Scan, ids: ModelIds, report: Report
-) -> tuple[list[bytes], list[tuple[bool, bytes]]]:
-    """The names that need reading, and the paths that have gone or come back."""
+) -> tuple[list[bytes], list[tuple[bool, bytes]], dict[bytes, tuple]]:
+    """The names that need reading, the paths that have gone or come back, and the rows in doubt."""
+    earlier = {}
     unread, marks, left_out = set(found.files), [], folder.left_out(tables)
     unreachable = tuple(name + b"/" for name in found.problems)
     for row in tables.files(folder.prefix, ids):
@@ -141,7 +171,9 @@ def _compare(
         if is_done(row, stamp):
             unread.remove(name)
             report.unchanged += row.problem is None
-        if stamp == (row.size, row.mtime):
+        elif stamp and stamp[:2] == (row.size, row.mtime):
+            earlier[row.path] = row.size, row.mtime, row.digest
+        if is_same(row, stamp):
             marks += [(False, row.path)] * row.gone
         elif (
             not row.gone
@@ -150,7 +182,7 @@ def _compare(
         ):
             marks.append((True, row.path))  # deleted, or edited: its old evidence must not answer for it
             report.removed += stamp is None and row.problem is None
-    return sorted(unread), marks
+    return sorted(unread), marks, earlier
 
 
 def prune(store: Store, folder: Folder, force: bool) -> int:
@@ -161,7 +193,8 @@ def prune(store: Store, folder: Folder, force: bool) -> int:
         missing = {name for name in names if not os.path.lexists(name)}
         for parent in () if force else {Path(os.fsdecode(name)).parent for name in missing}:
             nearest = next(p for p in (parent, *parent.parents) if p == folder.path or os.path.lexists(p))
-            if looks_empty(nearest) or len(missing) == len(names):
+            is_bare = all(each.name.startswith(".") for each in nearest.glob("*"))
+            if is_bare or len(missing) == len(names):
                 raise ValueError(
                     f"{nearest} is unreachable or empty, as if its drive were away; "
                     "to forget its photos all the same, add --force"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Generator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,13 +15,12 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from devoid.encoding import ModelPair
 from devoid.index import FirstStage, Folder, Report, Snapshot, Store
 from devoid.index.first_stage import USED_FROM
 from devoid.library.searching import each_answer
 from devoid.query import Query
-from devoid.scoring import Answer, Reasons
-from devoid.system import Progress
+from devoid.scoring import Answer, Reasons, Scorer
+from devoid.system import Progress, cause_of, check_stop, stoppable_pool
 
 Outcome = Literal["keep", "drop", "unsure", "error"]
 OUTCOMES = get_args(Outcome)
@@ -47,7 +46,8 @@ class Source(Protocol):
 
     folders: list[Folder]
     store: Store
-    models: ModelPair
+
+    def scorer(self, queries: Sequence[Query], regions: bool) -> Scorer: ...
 
     def snapshot(self) -> Snapshot: ...
 
@@ -65,9 +65,9 @@ def verdicts(
 ) -> Generator[Verdict, None, None]:
     """Errors come last. Closing the iterator stops the indexing."""
     if away := [folder.path for folder in library.folders if folder.is_away()]:
-        raise ValueError(f"{away[0]}: the folder is empty or unreachable; name another")
+        raise ValueError(f"{away[0]}: no photos or videos here, or its drive is away; name another folder")
     judged: set[bytes] = set()
-    scorer = cache(lambda regions: library.models.scorer([query], regions))
+    scorer = cache(lambda regions: library.scorer([query], regions))
     with closing(_growing(library, fast, progress)) as steps:
         for snapshot, report in steps:
             ready = snapshot.is_current | (fast or report is not None)
@@ -81,7 +81,11 @@ def verdicts(
                 for file, answer in each_answer(
                     snapshot, stage, scorer(bool(snapshot.has_regions.any())), files
                 ):
-                    yield Verdict.of(answer, snapshot.path(file), snapshot.content(file))
+                    verdict = _as_it_is_now(snapshot, file, answer)
+                    if verdict.problem and report is None:  # the update may still come to it
+                        judged.remove(snapshot.names[file])
+                    else:
+                        yield verdict
     assert report
     with library.store.open() as tables:
         exclusions = list(filter(None, (folder.left_out(tables) for folder in library.folders)))
@@ -97,32 +101,38 @@ def verdicts(
         on_report(report)
 
 
+def _as_it_is_now(snapshot: Snapshot, file: int, answer: Answer) -> Verdict:
+    path = snapshot.path(file)
+    try:
+        if snapshot.has_changed(file):
+            return Verdict(path, "error", problem="it changed during this run")
+    except (OSError, ValueError) as error:
+        return Verdict(path, "error", problem=cause_of(error, path))
+    return Verdict.of(answer, path, snapshot.content(file))
+
+
 def _growing(
     library: Source, fast: bool, progress: Progress | None
 ) -> Generator[tuple[Snapshot, Report | None], None, None]:
     """Snapshots while another thread updates the index. The last comes with the update's report."""
-    moved, stopped = threading.Event(), threading.Event()
+    moved = threading.Event()
 
     def advance(done: int, total: int) -> None:
-        if stopped.is_set():
-            raise CancelledError
+        check_stop()
         if progress:
             progress(done, total)
         moved.set()  # from the first call on, edited files no longer answer with their old evidence
 
-    with ThreadPoolExecutor(1) as pool:
-        update = pool.submit(library.update, fast, advance)
+    with stoppable_pool(1) as submit:
+        update = submit(library.update, fast, advance)
         update.add_done_callback(lambda _: moved.set())
-        try:
-            while moved.wait() and not update.done():
-                moved.clear()
-                start = time.monotonic()
-                snapshot = library.snapshot()
-                pause = 20 * (time.monotonic() - start)  # a large library is looked at less often
-                yield snapshot, None
-                if wait([update], pause).done:
-                    break
-            report = update.result()
-        finally:
-            stopped.set()
+        while moved.wait() and not update.done():
+            moved.clear()
+            start = time.monotonic()
+            snapshot = library.snapshot()
+            pause = 20 * (time.monotonic() - start)  # a large library is looked at less often
+            yield snapshot, None
+            if wait([update], pause).done:
+                break
+        report = update.result()
     yield library.snapshot(), report

@@ -1,13 +1,14 @@
 """Answers for images that are in no folder."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from devoid.encoding import ModelPair
 from devoid.index.records import Record, batches, stored_facts
-from devoid.media import each_image, read_photo
+from devoid.media import digest_of, each_image
 from devoid.query import Query, as_query
 from devoid.scoring import Answer
 from devoid.system import in_parallel
@@ -26,11 +27,15 @@ def judge(
     An image is a path, bytes, a file object, a Pillow image, an array or a tensor. The models stay loaded.
     """
     models = _loaded(model, detector)
-    scorer, side = models.scorer([as_query(text)]), models.side()
+    models.download()
+    scorer = models.scorer([as_query(text)])
 
     def answer(image: Any) -> Answer:
+        if hasattr(image, "read"):
+            image = image.read() if not image.seekable() or image.seek(0) == 0 else b""
         record = Record(facts=stored_facts(image) if scorer.needs_facts else None)
-        record = record.with_frame(models, read_photo(image, side))  # rounded, as an index would hold it
+        record = replace(record, digest=digest_of(image) if scorer.lessons.said else None)
+        record = record.with_content(models, image)  # rounded, as an index would hold it
         ((_, evidence),) = batches([record])
         return scorer(evidence, boxes=1)[0].at(0, (record.width, record.height))
 

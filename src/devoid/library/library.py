@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -14,26 +13,36 @@ from typing import Any
 import numpy as np
 
 from devoid.detection import Detections, boxable
-from devoid.encoding import LARGEST_SIDE, ModelPair, OpenPhoto, corrected_embeddings
+from devoid.encoding import ModelPair, Review, corrected_embeddings
 from devoid.index import FirstStage, Folder, Report, Snapshot, Store, first_stage, updating
-from devoid.index.folder import is_behind_link
-from devoid.library import filtering, searching
+from devoid.library import filtering, reviewing, searching
+from devoid.library.closer import CloserLooks
 from devoid.library.filtering import Verdict
-from devoid.library.listing import IndexedFile, Status, match_of, when_and_where
+from devoid.library.listing import (
+    IndexedFile,
+    Status,
+    checked,
+    each_present,
+    match_of,
+    present,
+    when_and_where,
+)
+from devoid.library.piles import Piles, piles
 from devoid.library.searching import Found, Match
-from devoid.media import MediaError, read_photo
+from devoid.library.suggesting import common_things
+from devoid.media import DRAWN, LeftOut, read_photo
 from devoid.models import unit
 from devoid.query import Concept, Query, as_query, leaves
 from devoid.scoring import METHODS, Answer, Scorer
+from devoid.scoring.lessons import content_keys
 from devoid.system import Progress
-
-_REMEMBERED_LOOKS = 1000
 
 
 class Library:
     """A folder of photos and videos, or several, with the index. Only `update` and `filter` index anything.
 
-    `exclude` holds globs of files to leave out. The index remembers them until others are given.
+    `exclude` holds globs of files to leave out. They add to those that `remember_exclusions` stored, and
+    an empty list sets those aside.
     """
 
     def __init__(
@@ -46,14 +55,12 @@ class Library:
         typed = [folder] if isinstance(folder, str | bytes | os.PathLike) else list(folder)
         if not typed:
             raise ValueError("a library needs a folder; name at least one")
-        self.__setstate__((Folder.each(typed), Store(), ModelPair(model, detector)))
+        self.__setstate__((Folder.each(typed, exclude), Store(), ModelPair(model, detector)))
         with self.store.open() as tables:
             for name, each in zip(typed, map(Folder, typed), strict=True):
                 if not each.path.is_dir() and not tables.has_files(each.prefix):
                     cause = "this is a file; name its folder" if each.path.exists() else "no such folder"
                     raise FileNotFoundError(f"{os.fsdecode(name)}: {cause}")
-            for each in self.folders if exclude is not None else ():
-                each.set_exclude(tables, [exclude] if isinstance(exclude, str) else exclude or ())
 
     def __getstate__(self) -> tuple[list[Folder], Store, ModelPair]:
         return self.folders, self.store, self.models
@@ -65,7 +72,8 @@ class Library:
         self._snapshot: Snapshot | None = None
         self._stage: FirstStage | None = None
         self._loading, self._deriving = threading.Lock(), threading.Lock()
-        self._looks: OrderedDict[tuple, Answer] = OrderedDict()
+        self._looks = CloserLooks()
+        self._not_opened: LeftOut | None = None
 
     def update(self, fast: bool = False, progress: Progress | None = None) -> Report:
         """Embed what is new or changed. `fast` leaves out the regions; `progress` gets (done, total)."""
@@ -73,9 +81,27 @@ class Library:
             updating.update(self.store, folder, self.models, fast, progress) for folder in self.folders
         )
         report = sum(reports, Report())
-        if report.added or report.reused:
-            self.first_stage(self.snapshot(), progress)
+        self._not_opened = report.left_out
+        if (report.added or report.reused) and self.first_stage(snapshot := self.snapshot(), progress):
+            _ = snapshot.wholes  # so that no search has to wait for these either
         return report
+
+    def download(self, fast: bool = False, progress: Progress | None = None) -> None:
+        """Fetch the models now, if they are not on this machine. `progress` gets bytes."""
+        self.models.download(not fast, progress)
+
+    def remember_exclusions(self) -> None:
+        """Make `exclude` hold for every later use of these folders, in place of any earlier globs."""
+        with self.store.open() as tables:
+            for folder in self.folders:
+                folder.remember_exclusions(tables)
+
+    def left_out(self) -> LeftOut:
+        """What the folders hold and the answers do not cover, as of the last update."""
+        never_updated = (updating.not_opened(self.store, folder) for folder in self.folders)
+        not_opened, status = self._not_opened or sum(never_updated, LeftOut()), self.status()
+        unreadable = sum(cause != DRAWN for cause in status.skipped.values())
+        return not_opened + LeftOut(unreadable, thin=int(self.snapshot().thin.sum()))
 
     def prune(self, force: bool = False) -> int:
         """Forget deleted and excluded files, and return their number."""
@@ -208,12 +234,14 @@ class Library:
         cutoff: bool = True,
         refine: bool = False,
         shortlist: bool | None = None,
+        copies: bool = False,
     ) -> list[Match]:
         """The best matches first. With `logic` and without `cutoff`, the photos that do not match follow.
 
         `like` is an example photo (a path, bytes, an image or an array), with which `text` may be empty.
         `refine` opens the leading photos for a closer look. `shortlist=False` scores every file in full,
-        where the default scores the most promising until the best are settled.
+        where the default scores the most promising until the best are settled. A shot that is saved as several
+        files is one result, unless `copies` asks for each.
         """
         if top < 1:
             raise ValueError(f"top is {top}; ask for at least one result")
@@ -240,17 +268,17 @@ class Library:
                 *([] if example is None else [example]),
             ]
             found = searching.by_vector(snapshot, unit(np.sum(vectors, 0)), as_likeness=method == "logic")
-            return list(islice(self._present(snapshot, found), top))
+            return present(snapshot, self.folders, found, top, copies)
         scorer = self._scorer(snapshot, query)
         stage = None if shortlist is False else self.first_stage(snapshot)
         found = searching.by_logic(snapshot, stage, scorer, example, top, cutoff)
         if refine:
-            look = self._closer_look(snapshot, scorer, None, example)
+            look = self._looks.at(snapshot, scorer, None, example)
             found = searching.refined(
                 found, look, top, lambda answer: (answer.matches is not False, answer.score)
             )
             found = ((file, answer) for file, answer in found if answer.matches is not False or not cutoff)
-        return list(islice(self._present(snapshot, found), top))
+        return present(snapshot, self.folders, found, top, copies)
 
     def detect(
         self,
@@ -272,34 +300,38 @@ class Library:
             raise ValueError(
                 f"{missing:,} photos are indexed without regions; run `devoid index` or update() first"
             )
-        scorer, least = self.models.scorer([query]), 1.0 if threshold is None else threshold
+        scorer, least = self.scorer([query], True), 1.0 if threshold is None else threshold
         stage = self.first_stage(snapshot) if len(files) >= first_stage.USED_FROM else None
         found = searching.by_objects(snapshot, stage, scorer, files, least, top)
         if refine:
             count = (top or searching.MOST_REFINED) if refine is True else refine
             found = searching.refined(
-                found, self._closer_look(snapshot, scorer, least), count, Answer.best_object
+                found, self._looks.at(snapshot, scorer, least), count, Answer.best_object
             )
         boxed = (
             (
                 match.path,
                 Detections.of(match.objects, query.text, snapshot.size(snapshot.find(match.path)), threshold),
             )
-            for match in self._present(snapshot, found)
+            for match in each_present(snapshot, self.folders, found)
         )
         return dict(islice(((path, boxes) for path, boxes in boxed if len(boxes)), top))
 
     def judge(
-        self, text: str | Query, paths: Sequence[Path], *, boxes: bool = True, refine: bool = False
+        self, text: str | Query, paths: Sequence[Path], *, boxes: bool | float = True, refine: bool = False
     ) -> list[Match]:
-        """The answers for these indexed files, matching or not, with the boxes of all that was seen."""
+        """The answers for these indexed files, matching or not, with the boxes of all that was seen.
+
+        A number for `boxes` also gives the boxes that do not match, from that confidence on.
+        """
         snapshot = self._indexed("logic")
         files, scorer = self._files(snapshot, paths), self._scorer(snapshot, as_query(text))
-        answers = dict(snapshot.each_answer(scorer, files, 1.0 if boxes else None))
+        least = None if boxes is False else float(boxes)
+        answers = dict(snapshot.each_answer(scorer, files, least))
         found: Iterable[Found] = [(file, answers[file]) for file in files.tolist()]
         if refine:
-            found = map(self._closer_look(snapshot, scorer, 1.0), found)
-        return [match_of(snapshot, file, answer) for file, answer in found]
+            found = map(self._looks.at(snapshot, scorer, 1.0 if least is None else least), found)
+        return [checked(snapshot, file, match_of(snapshot, file, answer)) for file, answer in found]
 
     def filter(
         self,
@@ -311,6 +343,46 @@ class Library:
     ) -> Generator[Verdict, None, None]:
         """A verdict for every file, as soon as it is indexed. `on_report` gets the update's report."""
         return filtering.verdicts(self, as_query(text), fast, progress, on_report)
+
+    def piles(self, text: str | Query, pile: str = "unsure", top: int = 60) -> Piles:
+        """How many indexed files a filter would keep, drop and be unsure of, and one pile's most doubtful."""
+        snapshot = self._indexed("logic")
+        return piles(snapshot, self.first_stage(snapshot), self._scorer(snapshot, as_query(text)), pile, top)
+
+    def answer(self, text: str | Query, paths: Sequence[Path], holds: bool) -> list[Review]:
+        """Say that a query holds of these indexed files, or that it does not. That outranks the models."""
+        query, snapshot = as_query(text), self._indexed("logic")
+        files = self._files(snapshot, [self.resolve(Path(path)) for path in paths])
+        if changed := [snapshot.path(file) for file in files.tolist() if snapshot.has_changed(file)]:
+            raise ValueError(
+                f"{changed[0]} has changed since it was indexed; update the index, and look again"
+            )
+        given = reviewing.give(snapshot, self._scorer(snapshot, query), query, files, holds)
+        self._scorer(snapshot, query)  # learns now, for the interfaces that have no index
+        return given
+
+    def answers(self, text: str | Query | None = None, paths: Sequence[Path] | None = None) -> list[Review]:
+        """The answers about this library's photos, with their paths as they are now.
+
+        `text` keeps those that say anything of that query, in whatever words, and `paths` those files'.
+        """
+        snapshot = self.snapshot()
+        files = self._files(snapshot, paths and [self.resolve(Path(path)) for path in paths])
+        every = (
+            reviewing.answers() if text is None else reviewing.about(self._scorer(snapshot, as_query(text)))
+        )
+        files = files[
+            np.isin(snapshot.contents[files], content_keys(bytes.fromhex("".join(r.content for r in every))))
+        ]
+        places = {snapshot.content(file): str(snapshot.path(file)) for file in reversed(files.tolist())}
+        return [replace(review, path=places[review.content]) for review in every if review.content in places]
+
+    def common_things(self, text: str | Query, paths: Sequence[Path], count: int = 6) -> list[str]:
+        """What many of these photos show, but not all, and the query does not name: things to exclude next."""
+        snapshot = self._indexed("logic")
+        return common_things(snapshot, self._scorer(snapshot, as_query(text)), self._files(snapshot, paths))[
+            :count
+        ]
 
     @property
     def example_side(self) -> int:
@@ -331,60 +403,19 @@ class Library:
         return np.arange(len(snapshot)) if paths is None else np.array([*map(snapshot.find, paths)], np.int64)
 
     def _scorer(self, snapshot: Snapshot, *queries: Query) -> Scorer:
-        return self.models.scorer(queries, bool(snapshot.has_regions.any()))
+        return self.scorer(queries, bool(snapshot.has_regions.any()))
+
+    def scorer(self, queries: Sequence[Query], regions: bool) -> Scorer:
+        """With all that a person's answers have taught by now."""
+        scorer = self.models.scorer(queries, regions)
+        return (
+            self.models.scorer(queries, regions)
+            if reviewing.learn(self.store, self.models, scorer)
+            else scorer
+        )
 
     def _embeddings(self, queries: Sequence[Query], method: str, prior: float | None = None) -> np.ndarray:
         calibration = self.models.calibration(regions=False)
         strengths = calibration.search_strength, calibration.choice_strength
         strength = float(np.interp(prior or 0, [0.05, 0.5], strengths)) if method == "correct" else 0
         return corrected_embeddings(self.models.photos, queries, strength)
-
-    def _closer_look(
-        self, snapshot: Snapshot, scorer: Scorer, boxes: float | None, example: np.ndarray | None = None
-    ) -> Callable[[Found], Found]:
-        """A clip keeps its stored answer, and so does a photo that cannot be read now."""
-        if scorer.prompts.region is None:
-            raise ValueError("refining needs regions; run `devoid index` or update() without fast first")
-
-        def look(found: Found) -> Found:
-            file = found[0]
-            key = (
-                snapshot.names[file],
-                snapshot.content(file),
-                repr(scorer.claims),
-                id(scorer.calibration.networks),
-                boxes,
-            )
-            if example is None and (known := self._looks.get(key)):
-                return file, known
-            try:
-                photo = None if file in snapshot.times else read_photo(snapshot.path(file), LARGEST_SIDE)
-            except (MediaError, OSError):
-                photo = None
-            if photo is None:
-                return found
-            evidence = replace(
-                OpenPhoto(self.models, photo).evidence(scorer), facts=lambda: [snapshot.facts(file)]
-            )
-            (answers,) = scorer(evidence, boxes)
-            if example is not None:
-                return file, answers.like(evidence.whole @ example).at(0)
-            self._looks[key] = answer = answers.at(0, snapshot.size(file))
-            if len(self._looks) > _REMEMBERED_LOOKS:
-                self._looks.popitem(last=False)
-            return file, answer
-
-        return look
-
-    def _present(self, snapshot: Snapshot, found: Iterable[Found]) -> Iterator[Match]:
-        """Leave out files deleted since the last update, and mark those whose drive is away."""
-        away = [folder.path for folder in self.folders if folder.is_away()]
-        for file, answer in found:
-            match = match_of(snapshot, file, answer)
-            try:
-                match.path.stat()
-                yield match
-            except OSError as error:
-                is_deleted = isinstance(error, FileNotFoundError) and not is_behind_link(match.path)
-                if not is_deleted or any(map(match.path.is_relative_to, away)):
-                    yield replace(match, away=True)

@@ -27,6 +27,8 @@ class Match(Answer):
     away: bool = False  # the file cannot be reached now
     taken: str | None = None  # in ISO format, as the camera's clock showed it
     place: str | None = None  # town and country
+    copies: tuple[Path, ...] = ()  # the other files of the same shot
+    changed: bool = False  # the file has been edited since it was indexed, and this is its old answer
 
 
 def _estimated(
@@ -63,14 +65,14 @@ def by_logic(
             answers = answers if cosines is None else answers.like(cosines[files[positions]])
             yield Scored(files[positions], answers, answers.listed == matching, answers.score)
 
-    for matching in (True,) if cutoff or not scorer.calibration.fitted else (True, False):
+    for matching in (True,) if cutoff else (True, False):
         files = np.arange(len(snapshot))
         if estimated is None:
             found = leaders(files, np.zeros(len(files)), partial(score, matching=matching), len(files))
         else:
             is_exact = stage is not None and stage.is_exact(scorer) and cosines is None
             if matching or is_exact:  # the first stage's doubt is in favour of a match
-                files = np.flatnonzero(estimated.listed == matching)
+                files = np.flatnonzero((estimated.listed == matching) | estimated.answered)
             found = leaders(files, estimated.score[files], partial(score, matching=matching), top, is_exact)
         yield from ((file, answers.at(row)) for file, answers, row in found)
 
@@ -109,12 +111,22 @@ def by_objects(
         yield file, answers.at(row, snapshot.size(file))
 
 
+def _stored_answers(snapshot: Snapshot, stage: FirstStage | None, scorer: Scorer) -> Answers | None:
+    """Every file's answer without reading regions, if the query allows it. No reason names a kind."""
+    if stage is None or not stage.is_exact(scorer) or not snapshot.is_current.all():
+        return None
+    return stage.scan(scorer, lambda each: scorer.answers(each)[0])
+
+
+def all_answers(snapshot: Snapshot, stage: FirstStage | None, scorer: Scorer) -> Answers:
+    return _stored_answers(snapshot, stage, scorer) or snapshot.answers(scorer, np.arange(len(snapshot)))
+
+
 def each_answer(
     snapshot: Snapshot, stage: FirstStage | None, scorer: Scorer, files: np.ndarray
 ) -> Iterator[Found]:
     """Every one of these files, in no fixed order. Regions are read only where the answer needs them."""
-    if stage is not None and stage.is_exact(scorer) and snapshot.is_current.all():
-        answers = stage.scan(scorer, lambda each: scorer.answers(each)[0])
+    if answers := _stored_answers(snapshot, stage, scorer):
         seen = np.zeros(len(snapshot), bool)
         for column in answers.reasons:
             seen |= (column.probability > 0.5) & (column.name in names_a_kind(scorer.claims[0]))

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from devoid.media.files import MediaError
-from devoid.media.photo import Photo
+from devoid.media.hdr import Signal, signal_in, table_to_srgb
+from devoid.media.photo import MARK, SOFTWARE_TAG, Photo
 
 if TYPE_CHECKING:
     from PIL import Image, ImageCms
 
+_ORIENTATION_TAG = 0x0112
 # EXIF orientation -> Pillow's Transpose code
 _TRANSPOSE = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
 
@@ -53,6 +55,7 @@ def develop(
     profile: bytes | None = None,
     orientation: int = 1,
     marked: bool = False,
+    signal: Signal | None = None,
 ) -> Photo:
     """Finish a decoded image, stored at `size` in full, and shrink it by `factor`. It is left unchanged."""
     from PIL import Image
@@ -69,7 +72,10 @@ def develop(
     alpha = image.getchannel("A") if image.mode.endswith("A") else None
     if alpha:
         image = image.convert(image.mode[:-1])
-    if profile and (transform := _to_srgb(profile, image.mode)):
+    signal = signal_in(profile or b"") or signal
+    if signal and signal.needs_mapping and (not profile or signal.is_hdr):
+        image = image.convert("RGB").filter(table_to_srgb(signal))
+    elif profile and (transform := _to_srgb(profile, image.mode)):
         image = transform.apply(image)
     elif image.mode != "RGB":
         image = image.convert("RGB")
@@ -79,6 +85,26 @@ def develop(
         image = image.transpose(Image.Transpose(_TRANSPOSE[orientation]))
     width, height = size[::-1] if orientation in (5, 6, 7, 8) else size
     return Photo(np.asarray(image), width, height, marked)
+
+
+def exif_tags(source: Image.Image | bytes) -> tuple[int, bool]:
+    """The orientation and devoid's mark, of an image or of EXIF data. Broken tags count as none."""
+    from PIL import Image
+
+    try:
+        if isinstance(source, bytes):
+            (exif := Image.Exif()).load(source)
+        else:
+            exif = source.getexif()
+        return int(exif.get(_ORIENTATION_TAG, 1)), exif.get(SOFTWARE_TAG) == MARK
+    except Exception:
+        return 1, False
+
+
+def from_pillow(
+    image: Image.Image, size: tuple[int, int], factor: int, signal: Signal | None = None
+) -> Photo:
+    return develop(image, size, factor, image.info.get("icc_profile"), *exif_tags(image), signal)
 
 
 @lru_cache(maxsize=16)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import io
 import os
 import stat
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, BinaryIO
@@ -16,11 +18,18 @@ def _suffixes(names: str) -> frozenset[str]:
     return frozenset(f".{name}" for name in names.split())
 
 
-RAW_SUFFIXES = _suffixes("3fr arw cr2 cr3 crw dng erf kdc mrw nef nrw orf pef raf rw2 rwl sr2 srf srw")
-PHOTO_SUFFIXES = RAW_SUFFIXES | _suffixes(
-    "avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png tif tiff webp"
+RAW_SUFFIXES = _suffixes(
+    "3fr arw cr2 cr3 crw dcr dng erf fff iiq k25 kdc mef mos mrw nef nrw orf ori pef raf raw rw2 rwl sr2 srf "
+    "srw x3f"
 )
-VIDEO_SUFFIXES = _suffixes("3g2 3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts ogv webm wmv")
+PHOTO_SUFFIXES = RAW_SUFFIXES | _suffixes(
+    "apng avif avifs bmp dds dib dpx exr fits gif hdr heic heics heif hif icns ico insp j2c j2k jfif jif jp2 "
+    "jpe jpeg jpf jpg jps jpx jxl mpo pam pbm pcx pfm pgm png pnm ppm psd qoi ras sgi tga tif tiff webp xbm xpm"
+)
+VIDEO_SUFFIXES = _suffixes(
+    "3g2 3gp 3gpp asf avi divx dv f4v flv insv ivf m1v m2t m2ts m2v m4v mkv mov mp4 mpe mpeg mpg mts mxf ogv qt "
+    "rm rmvb tod ts vob webm wmv y4m"
+)
 
 
 class MediaError(ValueError):
@@ -29,6 +38,14 @@ class MediaError(ValueError):
 
 def is_video(path: str | bytes | os.PathLike) -> bool:
     return Path(os.fsdecode(path)).suffix.lower() in VIDEO_SUFFIXES
+
+
+def digest_of(source: Any) -> bytes:
+    """The hash by which a path's or some bytes' content is known. Bare pixels have none."""
+    if isinstance(source, str | os.PathLike):
+        with _open_regular(os.fsdecode(source)) as file:
+            return hashlib.file_digest(file, "sha256").digest()[:16]  # type: ignore[arg-type]
+    return hashlib.sha256(source).digest()[:16] if isinstance(source, bytes) else bytes(16)
 
 
 class Stream(io.RawIOBase, BinaryIO):
@@ -89,7 +106,7 @@ def opened(source: str | os.PathLike | bytes) -> Iterator[Stream]:
             if not stream.size:
                 raise MediaError("the file is empty")
             yield stream
-        except (MemoryError, ImportError):
+        except (MemoryError, ImportError, CancelledError):
             raise
         except Exception as error:  # each decoder has its own errors, and Pillow's include OSError
             if not stream.failure:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,11 @@ class Photo:
         rows, height = _span(y0, y1, self.height, self.pixels.shape[0])
         columns, width = _span(x0, x1, self.width, self.pixels.shape[1])
         return Photo(self.pixels[rows, columns], width, height, self.marked)
+
+
+class Frame(NamedTuple):
+    time: float  # seconds from the start
+    photo: Photo
 
 
 def _span(start: float, stop: float, full: int, held: int) -> tuple[slice, int]:

@@ -14,17 +14,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from devoid.media.colour import array_image, develop
+from devoid.media.colour import array_image, develop, from_pillow
 from devoid.media.files import RAW_SUFFIXES, MediaError, Stream, opened
-from devoid.media.limits import DEVELOPING, MAX_HEIC_MEMORY, MAX_HELD, admit, admit_file, fitting, reduction
-from devoid.media.photo import MARK, SOFTWARE_TAG, Photo
-from devoid.media.streaming import read_streamed, shrunk_array
+from devoid.media.hdr import signal_in
+from devoid.media.heif import is_avif, is_heic, read_heic
+from devoid.media.limits import DEVELOPING, MAX_HELD, admit, admit_file, reduction
+from devoid.media.photo import Photo
+from devoid.media.rare import read_rare, read_whole
+from devoid.media.streaming import is_tiff, read_streamed
 
 if TYPE_CHECKING:
     from PIL import Image
 
 _FIRST_PROCESS = os.getpid()
-_ORIENTATION_TAG = 0x0112
+_HEADER = 65_536  # bytes
 _SMALLEST_PREVIEW = 256 * 256  # pixels
 
 
@@ -77,7 +80,7 @@ def read_photo(source: Any, side: int | None = None) -> Photo:
         raise MediaError("the image has no pixels")
     with admit(*source.size, 0):
         source.load()  # turns a TIFF upright, and drops its tag
-        return _from_pillow(source, source.size, reduction(*source.size, side))
+        return from_pillow(source, source.size, reduction(*source.size, side))
 
 
 def _decode(stream: Stream, side: int | None, raw: bool = False) -> Photo:
@@ -87,10 +90,12 @@ def _decode(stream: Stream, side: int | None, raw: bool = False) -> Photo:
     if head.startswith(b"\xff\xd8\xff"):
         return _jpeg(stream, side)
     if head.startswith(b"\x89PNG"):
-        return read_streamed(stream, side, "png")
+        signal = signal_in(stream.read(_HEADER).partition(b"IDAT")[0])
+        stream.seek(0)
+        return read_streamed(stream, side, "png", signal=signal)
     if raw:
         return _raw(stream, side)
-    if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+    if is_tiff(head):
         return read_streamed(stream, side, "tiff")
     if head.startswith(b"GIF8"):
         return read_streamed(stream, side, "gif")
@@ -100,34 +105,15 @@ def _decode(stream: Stream, side: int | None, raw: bool = False) -> Photo:
         from PIL.WebPImagePlugin import WebPImageFile  # libvips's loader needs threads, which a fork has lost
 
         admit_file(stream.size)
-        return _whole(WebPImageFile(stream), side, 17, stream.size)
-    if head.startswith(b"BM"):
-        from PIL.BmpImagePlugin import BmpImageFile
+        return read_whole(WebPImageFile(stream), side, 17, stream.size)
+    if is_avif(head):
+        from PIL.AvifImagePlugin import AvifImageFile
 
-        return _whole(BmpImageFile(stream), side, 5)
-    if head[4:8] == b"ftyp":
-        brands = head[8 : int.from_bytes(head[:4])]
-        if b"avif" in brands or b"avis" in brands:
-            from PIL.AvifImagePlugin import AvifImageFile
-
-            admit_file(stream.size)
-            return _whole(AvifImageFile(stream), side, 13, stream.size)
-        if any(brand in brands for brand in (b"heic", b"heix", b"mif1", b"msf1")):
-            return _heic(stream, side)
-    raise MediaError("not an image in a known format")
-
-
-def _tags(image: Image.Image) -> tuple[int, bool]:
-    """The EXIF orientation and devoid's mark. Broken metadata does not spoil a photo."""
-    try:
-        exif = image.getexif()
-        return int(exif.get(_ORIENTATION_TAG, 1)), exif.get(SOFTWARE_TAG) == MARK
-    except Exception:
-        return 1, False
-
-
-def _from_pillow(image: Image.Image, size: tuple[int, int], factor: int) -> Photo:
-    return develop(image, size, factor, image.info.get("icc_profile"), *_tags(image))
+        admit_file(stream.size)
+        signal = signal_in(stream.read(_HEADER).partition(b"mdat")[0])
+        stream.seek(0)
+        return read_whole(AvifImageFile(stream), side, 13, stream.size, signal)
+    return read_heic(stream, side) if is_heic(head) else read_rare(stream, head, side)
 
 
 @cache
@@ -159,39 +145,13 @@ def _jpeg(stream: Stream, side: int | None) -> Photo:
         image.load()
         if not stream.padding and _ends_blank(image):
             raise MediaError("the file is cut short; copy it again")
-        return _from_pillow(image, size, max(1, factor // scale))
+        return from_pillow(image, size, max(1, factor // scale))
 
 
 def _ends_blank(image: Image.Image) -> bool:
     """Whether the bottom tenth is the flat grey that stands in for missing JPEG data."""
     bottom = np.asarray(image.crop((0, image.height * 9 // 10, image.width, image.height)))
     return bool(bottom.min() >= 127 and bottom.max() <= 128)
-
-
-def _whole(image: Image.Image, side: int | None, depth: int, extra: int = 0) -> Photo:
-    """Read what Pillow can only decode at full size, which takes `depth` bytes a pixel."""
-    pixels = image.width * image.height
-    memory = extra + pixels * (depth + 4 * image.has_transparency_data)
-    factor = fitting(reduction(*image.size, side), memory, DEVELOPING * pixels)
-    with admit(*image.size, memory + DEVELOPING * pixels / factor**2), closing(image):
-        return _from_pillow(image, image.size, factor)
-
-
-def _heic(stream: Stream, side: int | None) -> Photo:
-    import pi_heif
-
-    with admit_file(stream.size):
-        heif = pi_heif.open_heif(stream.read())  # libheif applies the rotation
-    width, height = heif.size
-    depth = 2 if heif.info["bit_depth"] > 8 else 1
-    samples = (4.5 if heif.info.get("chroma") == 420 else 9) + 3 * heif.has_alpha
-    memory, kept = stream.size + samples * depth * width * height, DEVELOPING * width * height
-    factor = fitting(reduction(width, height, side), memory, kept)
-    with admit(width, height, memory + kept / factor**2, MAX_HEIC_MEMORY):
-        image = shrunk_array(np.asarray(heif), heif.size[0], factor)
-        size, profile = heif.size, heif.info.get("icc_profile")
-        del heif  # frees the decoder before the next reader's turn
-        return develop(image, size, profile=profile)
 
 
 def _raw(stream: Stream, side: int | None) -> Photo:

@@ -5,31 +5,58 @@ import fnmatch
 import os
 import re
 import stat
+import sys
+import unicodedata
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 from devoid.media.files import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
+from devoid.media.left_out import LeftOut
 
 MEDIA = {suffix[1:].encode() for suffix in PHOTO_SUFFIXES | VIDEO_SUFFIXES}
 RAW = {suffix[1:].encode() for suffix in RAW_SUFFIXES}
 _TWINS = {b"jpg", b"jpeg", b"heic", b"heif", b"hif"}  # what a camera saves beside a RAW file
 SYSTEM_FOLDER = re.compile(
     rb"@eaDir|[#@]recycle|#snapshot|@Recently-Snapshot|@__thumb|\$recycle\.bin|recycler|__MACOSX"
-    rb"|System Volume Information|lost\+found|.*\.lrdata",
+    rb"|System Volume Information|lost\+found|.*\.lrdata|THMBNL",
     re.IGNORECASE,
 )
+# A photo program's own library holds its originals in one folder, and previews in the others.
+_PREVIEWS = re.compile(
+    rb".*\.(photoslibrary|photolibrary|migratedphotolibrary|aplibrary|lrlibrary|cocatalog)/"
+    rb"(?!originals/|masters/)[^/]+/$|.*/CaptureOne/Cache/$",
+    re.IGNORECASE | re.DOTALL,
+)
+_PLACEHOLDER_SUFFIXES = {b"icloud", b"nextcloud", b"owncloud", b"cloud"}
+_HAS_PLACEHOLDERS = sys.platform != "linux"
+_DATALESS = 0x40000000  # in macOS's flags
+_RECALLED = 0x400000 | 0x40000 | 0x1000  # in Windows's attributes: fetched when read, when opened, or offline
+_TS_PACKETS = 188, 192  # bytes. Any other .ts file is a program's source.
+
+
+Stamp = tuple[int, int, int]  # a file's size, and the nanoseconds of its last write and of its last change
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """The time of a change, which no program sets, also shows swapped names and hidden edits."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @dataclass
 class Scan:
     """Paths are relative to the folder, with "/" between their parts."""
 
-    files: dict[bytes, tuple[int, int]] = field(default_factory=dict)  # size, mtime_ns
+    files: dict[bytes, Stamp] = field(default_factory=dict)
     problems: dict[bytes, str] = field(default_factory=dict)
-    other: Counter[str] = field(default_factory=Counter)  # by suffix, such as ".txt" or ""
+    left_out: LeftOut = field(default_factory=LeftOut)
+
+    @property
+    def other(self) -> Counter[str]:
+        return self.left_out.other
 
     def paths(self, folder: Path) -> list[Path]:
         return [folder / os.fsdecode(name) for name in sorted(self.files)]
@@ -44,7 +71,33 @@ def scan(folder: Path, exclude: Sequence[str] = ()) -> Scan:
         raise type(error)(
             f"{folder}: cannot read this folder ({error.strerror}); check its name and its drive"
         ) from error
+    walk.found.left_out.globs = list(filter(None, exclude))
     return walk.finish()
+
+
+def is_placeholder(status: os.stat_result) -> bool:
+    """Whether reading the file would download it."""
+    return bool(
+        getattr(status, "st_flags", 0) & _DATALESS or getattr(status, "st_file_attributes", 0) & _RECALLED
+    )
+
+
+def holds_media(folder: str | os.PathLike | bytes) -> bool:
+    """Whether any photo, video or linked folder lies under it."""
+    waiting = deque([os.fsencode(folder)])
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.popleft()) as entries:
+            for entry in entries:
+                stem, _, suffix = entry.name.lower().rpartition(b".")
+                if suffix in _PLACEHOLDER_SUFFIXES and suffix_of(stem) in MEDIA:
+                    return True
+                if entry.name[0] == 46 or SYSTEM_FOLDER.fullmatch(entry.name):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                elif (stem and suffix in MEDIA) or entry.is_dir():
+                    return True
+    return False
 
 
 def excluded(relative: bytes, exclude: Sequence[str]) -> bool:
@@ -68,7 +121,7 @@ def _matcher(exclude: tuple[str, ...]) -> Callable[[bytes], bool]:
     names, paths = [], []
     for glob in filter(None, exclude):
         anchored = glob.startswith(("/", "./"))
-        glob = glob.removeprefix("./").lstrip("/")
+        glob = unicodedata.normalize("NFC", glob).removeprefix("./").lstrip("/")
         if glob.startswith("*/") and glob.endswith("/*"):  # as with `find -path`, at the top too
             glob = glob[2:]
         for form in {glob, glob.replace("**/", ""), glob.replace("[", "[[]")}:  # brackets may be a name's
@@ -85,7 +138,7 @@ def _matcher(exclude: tuple[str, ...]) -> Callable[[bytes], bool]:
     )
 
     def matches(relative: bytes) -> bool:
-        text = os.fsdecode(relative)
+        text = unicodedata.normalize("NFC", os.fsdecode(relative))  # a Mac stores é as two characters
         return bool(name(text[text.rfind("/", 0, -1) + 1 :]) or path(text))
 
     return matches
@@ -106,22 +159,21 @@ class Walk:
     def list_folder(self, prefix: bytes, real: bytes) -> None:
         if self.listed.setdefault(real, prefix) != prefix:
             return
-        files, matches = self.found.files, _matcher(self.exclude) if self.exclude else None
+        matches = _matcher(self.exclude) if self.exclude else None
         links, waiting = [], len(self.folders)
         with os.scandir(real) as entries:
             for entry in entries:
                 name = entry.name
                 relative = prefix + name
-                if name[0] == 46 or (matches and matches(relative)):  # 46 is a dot
+                if name[0] == 46 and not name.endswith(b".icloud"):  # 46 is a dot
                     continue
                 try:
-                    if entry.is_file(follow_symlinks=False):
+                    if matches and matches(relative):
+                        self.count_excluded(name, entry.is_dir())
+                    elif entry.is_file(follow_symlinks=False):
                         stem, _, suffix = name.rpartition(b".")
                         if stem and (suffix := suffix.lower()) in MEDIA:
-                            status = entry.stat()
-                            files[relative] = status.st_size, status.st_mtime_ns
-                            if suffix in RAW:
-                                self.raws.append(relative)
+                            self._add(relative, suffix, entry.stat())
                         else:
                             self.count_other(name)
                     elif entry.is_symlink():
@@ -150,17 +202,31 @@ class Walk:
         for relative, target, status in linked_files:
             if target not in targets and not self._is_listed(target):
                 targets.add(target)
-                self.found.files[relative] = status.st_size, status.st_mtime_ns
-                if suffix_of(relative) in RAW:
-                    self.raws.append(relative)
+                self._add(relative, suffix_of(relative), status)
         self._drop_raw_twins()
         return self.found
 
     def _queue(self, folder: bytes, real: bytes) -> None:
-        if not SYSTEM_FOLDER.fullmatch(os.path.basename(folder)) and not excluded(
-            folder + b"/", self.exclude
-        ):
+        if SYSTEM_FOLDER.fullmatch(os.path.basename(folder)) or _PREVIEWS.match(real.replace(b"\\", b"/")):
+            return
+        if excluded(folder + b"/", self.exclude):
+            self.count_excluded(folder, is_folder=True)
+        else:
             self.folders.append((folder + b"/", real))
+
+    def _add(self, relative: bytes, suffix: bytes, status: os.stat_result) -> None:
+        if _HAS_PLACEHOLDERS and is_placeholder(status):
+            self.found.left_out.in_the_cloud += 1
+        elif suffix == b"ts" and (status.st_size < 5000 or all(status.st_size % n for n in _TS_PACKETS)):
+            self.count_other(relative)
+        else:
+            self.found.files[relative] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            if suffix in RAW:
+                self.raws.append(relative)
+
+    def count_excluded(self, name: bytes, is_folder: bool) -> None:
+        self.found.left_out.excluded_folders += is_folder
+        self.found.left_out.excluded += not is_folder and suffix_of(name) in MEDIA
 
     def _follow(self, relative: bytes) -> list[tuple[bytes, bytes, os.stat_result]]:
         """Queue a linked folder, or return a linked photo with its target."""
@@ -191,14 +257,19 @@ class Walk:
     def _drop_raw_twins(self) -> None:
         if self.raws:
             files = self.found.files
-            parts = (path.rpartition(b".") for path, (size, _) in files.items() if size)
+            parts = (path.rpartition(b".") for path, (size, *_) in files.items() if size)
             twins = {stem for stem, _, suffix in parts if suffix.lower() in _TWINS}
             for raw in self.raws:
                 if raw.rpartition(b".")[0] in twins:
                     del files[raw]
+                    self.found.left_out.raw_twins += 1
 
     def count_other(self, name: bytes) -> None:
-        self.found.other[os.fsdecode(os.path.splitext(name)[1]).lower()] += 1
+        stem, suffix = os.path.splitext(name.lower())
+        if suffix[1:] in _PLACEHOLDER_SUFFIXES and suffix_of(stem) in MEDIA:
+            self.found.left_out.in_the_cloud += 1
+        else:
+            self.found.other[os.fsdecode(suffix)] += 1
 
     def _problem(self, relative: bytes, error: OSError) -> None:
         dangling = isinstance(error, FileNotFoundError) and os.path.islink(self.root + relative)

@@ -6,56 +6,73 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from devoid.media.colour import array_image, develop
 from devoid.media.files import MediaError, opened
+from devoid.media.hdr import Signal
 from devoid.media.limits import admit, reduction
-from devoid.media.photo import Photo
+from devoid.media.photo import Frame, Photo
+from devoid.media.sampling import THIN_FRAMES, THUMBNAIL, Plan, choose, evenly
+from devoid.system import check_stop
 
-SECONDS_APART = 2
-MIN_FRAMES = 4
-MAX_FRAMES = 150
+PRECISION = 2e-3  # seconds, to which a stored time finds its frame
+_LONGEST_WATCHED = 900  # seconds; of a longer video only some frames are decoded
 MAX_HOURS = 12
 _BATCH_PIXELS = 16_000_000
 _OPTIONS = {
     # Containers that hold their own data. A playlist could name other files, or a server.
-    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg",
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,mxf,dv,rm,ivf,yuv4mpegpipe",
     "protocol_whitelist": "none",
     "max_pixels": str(8192 * 4352),  # for the frames that FFmpeg decodes while opening
 }
 
 
-class Frame(NamedTuple):
-    time: float  # seconds from the start
-    photo: Photo
-
-
-def read_frames(
-    path: str | os.PathLike, side: int | None = None, count: int | None = None
-) -> Iterator[Frame]:
-    """Frames from the middles of equal parts of a clip: one every two seconds or so, or exactly `count`."""
-    if count is not None and count < 1:
-        raise ValueError(f"count is {count}; ask for at least one frame")
+def plan(path: str | os.PathLike, count: int | None = None, apart: float | None = None) -> Plan:
+    """The times to look at. `frames.read_frames` describes the arguments."""
     with _video(path) as video:
-        duration, width, height = _duration(video), video.width, video.height
-    parts = count or min(max(round(duration / SECONDS_APART), MIN_FRAMES), MAX_FRAMES)
-    times = [(part + 0.5) * duration / parts for part in range(parts)]
+        duration = _duration(video)
+    if count:
+        return Plan(evenly(duration, count))
+    if apart:
+        return Plan(evenly(duration, max(1, round(duration / apart))))
+    if duration > _LONGEST_WATCHED:
+        return Plan(evenly(duration, THIN_FRAMES), thin=True)
+    from av.video.reformatter import VideoReformatter
+
+    shrink = partial(VideoReformatter().reformat, format="rgb24", interpolation="AREA", threads=1)
+    with _video(path) as video:
+        video.codec_context.options |= {"skip_loop_filter": "nonref"}
+        chosen = choose(
+            (max(time, 0), shrink(frame, *THUMBNAIL).to_ndarray()) for time, frame in _decoded(video)
+        )
+        if not chosen.times:
+            raise MediaError("no frame of the video can be decoded")
+    return chosen
+
+
+def frames_at(
+    path: str | os.PathLike, times: Sequence[float], side: int | None, repeat: bool = False
+) -> Iterator[Frame]:
+    """The frame on screen at each of these rising times. Without `repeat`, each frame comes once."""
+    with _video(path) as video:
+        width, height = video.width, video.height
     # Decoding in batches frees the decoder, and its turn at the memory, while the caller works.
     batch = max(1, _BATCH_PIXELS * reduction(width, height, side) ** 2 // (width * height))
     previous = None
-    for start in range(0, parts, batch):
+    for start in range(0, len(times), batch):
         for frame in _frames_at(path, times[start : start + batch], side):
-            if count or frame.time != previous:
+            if repeat or frame.time != previous:
                 yield frame
             previous = frame.time
 
 
-def read_frame(path: str | os.PathLike, time: float, side: int | None = None) -> Photo:
-    """The frame on screen at `time` seconds."""
-    if not 0 <= time <= MAX_HOURS * 3600:
-        raise ValueError(f"time is {time}; give the seconds from the start of the video")
-    return _frames_at(path, [time], side)[0].photo
+def played(path: str | os.PathLike, side: int | None = None) -> Iterator[Frame]:
+    """Every frame. Nothing else that is large may be read meanwhile."""
+    with _video(path) as video:
+        for time, frame in _decoded(video):
+            yield Frame(max(time, 0.0), _upright(video, frame, side))
 
 
 def read_tags(path: str | os.PathLike) -> dict[str, str]:
@@ -109,14 +126,14 @@ def _frames_at(path: str | os.PathLike, times: Sequence[float], side: int | None
     with _video(path) as video:
         decoded = _decoded(video)
         shown = upcoming = None
-        position, reach = 0.0, float(SECONDS_APART + 1)
+        position, reach = 0.0, 3.0
         for time in times:
             if time - position > reach:
                 decoded, upcoming = _seek(video, time)
                 if upcoming and upcoming[0] < position:  # key frames are sparse, so seeking repeats work
                     reach = 2 * (time - upcoming[0])
             upcoming = upcoming or next(decoded, None)
-            while upcoming and (shown is None or upcoming[0] <= time + 1e-4):
+            while upcoming and (shown is None or upcoming[0] <= time + PRECISION):
                 shown, upcoming = upcoming, next(decoded, None)
             if shown is None:
                 raise MediaError("no frame of the video can be decoded")
@@ -133,7 +150,7 @@ def _seek(video: Any, time: float) -> tuple[Iterator[tuple[float, Any]], tuple[f
         video.container.seek(int(start / video.time_base) + (video.start_time or 0), stream=video)
         decoded = _decoded(video)
         first = next(decoded, None)
-        if start < 0 or (first and first[0] <= time + 1e-4):
+        if start < 0 or (first and first[0] <= time + PRECISION):
             return decoded, first
         back = 4 * back + 1
 
@@ -142,6 +159,7 @@ def _decoded(video: Any) -> Iterator[tuple[float, Any]]:
     import av
 
     for packet in video.container.demux(video):
+        check_stop()
         try:
             frames = packet.decode()
         except av.InvalidDataError:  # a player skips a damaged packet too
@@ -158,4 +176,5 @@ def _upright(video: Any, frame: Any, side: int | None) -> Photo:
     width, height = (max(1, length // factor) for length in size)
     pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
     quarter_turns = round(frame.rotation / 90) % 4  # anticlockwise
-    return develop(array_image(pixels), size, orientation=(1, 8, 3, 6)[quarter_turns])
+    signal = Signal(frame.color_primaries, frame.color_trc)
+    return develop(array_image(pixels), size, orientation=(1, 8, 3, 6)[quarter_turns], signal=signal)

@@ -45,25 +45,36 @@ def export_folder(checkpoint: Checkpoint) -> Path:
     # A home folder may be shared between machines.
     machine = zlib.crc32(f"{_processor()}{runtime.instruction_limit()}".encode())
     folder = cache_folder() / "exports" / f"{checkpoint.build}-{machine:08x}-{precision}-v{EXPORT_VERSION}"
-    if folder.exists():
+    if _is_whole(folder):
         return folder
     from filelock import FileLock
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
-        if not folder.exists():
+        if not _is_whole(folder):
+            shutil.rmtree(folder, ignore_errors=True)
             # Only the rename makes it whole, so work that was cut short is never taken for finished.
             partial = folder.with_name(f"{folder.name}.partial")
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
             try:
                 _make(checkpoint, precision, partial)
+                (partial / "sizes").write_text(_sizes(partial))
                 partial.rename(folder)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
             for outdated in folder.parent.glob(f"{checkpoint.build}-*-v{EXPORT_VERSION - 1}"):
                 shutil.rmtree(outdated, ignore_errors=True)
     return folder
+
+
+def _sizes(folder: Path) -> str:
+    return repr([(path.name, path.stat().st_size) for path in sorted(folder.glob("*.*"))])
+
+
+def _is_whole(folder: Path) -> bool:
+    """A cleaner or a full disk may have emptied or removed a file."""
+    return (folder / "sizes").exists() and (folder / "sizes").read_bytes() == _sizes(folder).encode()
 
 
 def _make(checkpoint: Checkpoint, precision: str, folder: Path) -> None:

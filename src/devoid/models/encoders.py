@@ -80,7 +80,7 @@ class _Encoder:
 
         def load(folder: Path) -> np.ndarray:
             path = folder / "prompts" / name
-            if not path.exists():
+            if not path.exists() or path.stat().st_size != 4 * len(texts) * self.spec.width:
                 write_atomically(path, self.encode_texts(texts).tobytes())
             vectors = np.frombuffer(path.read_bytes(), np.float32).reshape(len(texts), -1)
             with self._locks.setdefault("texts", threading.Lock()):

@@ -18,6 +18,7 @@ from devoid.models.downloading import ModelError
 from devoid.system import cores
 
 Run = Callable[..., list[np.ndarray]]
+_importing = threading.Lock()
 
 
 def exact() -> bool:
@@ -37,7 +38,7 @@ def instruction_limit() -> str:
 def openvino() -> Any:
     # OpenVINO imports its converter if it can, which doubles the time of a whole warm command.
     name = "openvino.tools.ovc"
-    with contextlib.ExitStack() as stack:
+    with _importing, contextlib.ExitStack() as stack:
         if "openvino" not in sys.modules:
             sys.modules[name] = None  # type: ignore[assignment]
             stack.callback(sys.modules.pop, name)

@@ -3,6 +3,7 @@
 from .english import MAX_NESTING, cues
 from .facts import Fact
 from .parser import MAX_LENGTH, as_query, parse
+from .parts import Part, flipped, parts
 from .phrases import indefinite
 from .polarity import flip, flip_part
 from .reading import Mark, Query, QueryError, Role, children, leaves, rewritten
@@ -22,6 +23,7 @@ __all__ = [
     "Node",
     "Not",
     "Or",
+    "Part",
     "Query",
     "QueryError",
     "Role",
@@ -32,8 +34,10 @@ __all__ = [
     "cues",
     "flip",
     "flip_part",
+    "flipped",
     "indefinite",
     "leaves",
     "parse",
+    "parts",
     "rewritten",
 ]

@@ -112,6 +112,7 @@ class Answer:
     matches: bool | None = None  # None where it is not known
     objects: tuple[Box, ...] = ()  # of the query's subject, best first
     sightings: tuple[Box, ...] = ()  # of the other things that it names, wanted or not
+    answered: bool = False  # a person gave the verdict
 
     def best_object(self) -> tuple[bool, float]:
         """Whether the best object matches, and its confidence."""
@@ -125,6 +126,7 @@ class Answers:
     score: np.ndarray
     firmness: np.ndarray
     time: np.ndarray  # NaN for a photo
+    answered: np.ndarray
     reasons: tuple[ReasonColumn, ...]
     fitted: bool  # or the numbers only order the files, and are no probabilities
     objects: tuple[Boxes, ...] = ()
@@ -149,8 +151,12 @@ class Answers:
             bool(self.matches[row]),
             tuple(objects),
             tuple(box for boxes in self.sightings for box in boxes.of_file(row, size)),
+            bool(self.answered[row]),
         )
-        return answer if self.fitted else replace(answer, reasons=Reasons(), verdict="unsure", matches=None)
+        if self.fitted:
+            return answer
+        answer = replace(answer, reasons=Reasons())
+        return answer if answer.answered else replace(answer, verdict="unsure", matches=None)
 
     def best_objects(self) -> np.ndarray:
         """The merit of each file's best object, or −1 if it has none."""
@@ -162,7 +168,7 @@ class Answers:
     @property
     def listed(self) -> np.ndarray:
         """Uncalibrated models cut nothing off."""
-        return self.matches | (not self.fitted)
+        return self.matches if self.fitted else self.matches | ~self.answered
 
     def like(self, cosines: np.ndarray) -> Answers:
         """Scored by likeness to an example too. A doubtful match never overtakes a firm one."""
@@ -186,10 +192,10 @@ class Answers:
             )
             for same in zip(*(part.reasons for part in parts), strict=True)
         )
-        score, firmness, time = (
-            joined(getattr(part, each.name) for part in parts) for each in fields(cls)[:3]
+        score, firmness, time, answered = (
+            joined(getattr(part, each.name) for part in parts) for each in fields(cls)[:4]
         )
-        return cls(score, firmness, time, reasons, parts[0].fitted)
+        return cls(score, firmness, time, answered, reasons, parts[0].fitted)
 
 
 _LIKENESS = 25.0

@@ -19,7 +19,7 @@ from devoid.scoring.evidence import Evidence, Prompt, PromptEmbeddings, Similari
 from devoid.scoring.files import Files
 from devoid.scoring.logits import log_sigmoid
 from devoid.scoring.presence import Presence
-from devoid.scoring.weights import Calibration
+from devoid.scoring.scorer import Scorer
 from devoid.vocabulary import Meaning
 
 _SLACK = 4.0  # logits by which an estimate may be too low or too high
@@ -54,10 +54,9 @@ class _StoredSimilarities(Similarities):
 class Estimates(Presence):
     """`evidence` gives the frames' number and times, and nothing that was seen in them."""
 
-    def __init__(
-        self, stored: Stored, evidence: Evidence, prompts: PromptEmbeddings, calibration: Calibration
-    ) -> None:
-        super().__init__(_StoredSimilarities(evidence, prompts, stored.cosines), calibration)
+    def __init__(self, stored: Stored, evidence: Evidence, scorer: Scorer) -> None:
+        similarities = _StoredSimilarities(evidence, scorer.prompts, stored.cosines)
+        super().__init__(similarities, scorer.calibration, scorer.lessons)
         self.stored, self.files = stored, Files(evidence, len(evidence.whole))
         self.sees_small_things, self._of = not evidence.outdated, cache(stored.logits)
 
@@ -98,8 +97,13 @@ class Estimates(Presence):
         return self._answers(self.files.greatest(np.max(each, 0)), reduce(np.maximum, firmness))
 
     def _answers(self, score: np.ndarray, firmness: np.ndarray) -> Answers:
-        times = np.broadcast_to(np.float32(np.nan), score.shape)
-        return Answers(score.astype(np.float32), firmness, times, (), self.calibration.fitted)
+        """A file that a person has said anything of is always worth scoring in full."""
+        times, answered = np.broadcast_to(np.float32(np.nan), score.shape), np.zeros(len(score), bool)
+        for key in self.lessons.said:
+            answered |= self.lessons.signs(key, self.evidence.contents) != 0
+        if answered.any():
+            score, firmness = np.where(answered, 0, score), np.where(answered, logic.SURELY, firmness)
+        return Answers(score.astype(np.float32), firmness, times, answered, (), self.calibration.fitted)
 
     def _measure(self, leaf: Thing | Concept | Some | AtLeast | ranking.Prominence) -> np.ndarray:
         if isinstance(leaf, ranking.Prominence):

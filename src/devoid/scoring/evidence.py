@@ -43,8 +43,10 @@ class Evidence:
     regions: RegionEvidence | None = None
     frames: np.ndarray | None = None  # each file's number of frames, if any has more than one
     times: np.ndarray | None = None  # of each frame, and NaN for a photo
+    thin: np.ndarray | None = None  # for each file, whether it is a clip with seconds that nobody looked at
     outdated: bool = False  # the regions were chosen by an earlier recipe
     facts: Callable[[], Sequence[Mapping[str, Any]]] | None = None  # of each file, read only if a query asks
+    contents: np.ndarray | None = None  # of each file, as `lessons.content_keys` numbers them
     closer: CloserLook = field(default_factory=CloserLook)
 
 

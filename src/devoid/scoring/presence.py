@@ -7,10 +7,11 @@ from functools import cache
 import numpy as np
 
 from devoid.query import Concept, Fact
-from devoid.scoring.claims import Thing
+from devoid.scoring.claims import Leaf, Thing
 from devoid.scoring.evidence import Similarities
 from devoid.scoring.features import ThingFeatures
 from devoid.scoring.geometry import duplicate_weight
+from devoid.scoring.lessons import Lessons, direction_for, key_of
 from devoid.scoring.logic import WORD_LIMITS, Limits
 from devoid.scoring.logits import log_sigmoid, logit
 from devoid.scoring.prompts import direction_of, prompt_of
@@ -46,14 +47,32 @@ def _names_something(text: str) -> bool:
 class Presence:
     """Measures each concept once in some frames, however many claims ask for it."""
 
-    def __init__(self, similarities: Similarities, calibration: Calibration) -> None:
-        self.similarities, self.calibration = similarities, calibration
+    def __init__(self, similarities: Similarities, calibration: Calibration, lessons: Lessons) -> None:
+        self.similarities, self.calibration, self.lessons = similarities, calibration, lessons
         self.evidence, self.networks = similarities.evidence, calibration.networks
         self.sees_small_things = self.evidence.regions is not None and not self.evidence.outdated
         self.features = cache(lambda meaning: ThingFeatures(similarities, meaning, calibration))
         self.logits, self.candidates = cache(self._logits), cache(self._candidates)
 
     def _logits(self, leaf: Thing | Concept) -> np.ndarray:
+        logits = self._by_the_models(leaf)
+        if not self.lessons.said:
+            return logits
+        if correction := self.lessons.corrections.get(key := key_of(leaf)):
+            along = self.similarities.whole(direction_for(key))
+            logits = logits + correction.slope * logits.clip(-8, 8) + along + correction.bias
+        if (signs := self.said(leaf)) is None:
+            return logits
+        return np.where(signs == 0, logits, _FACT_LOGITS[signs] + logits / 100)  # a clip keeps its best frame
+
+    def said(self, leaf: Leaf) -> np.ndarray | None:
+        """For each frame, the sign of what a person said of its file."""
+        signs = self.lessons.signs(key_of(leaf), self.evidence.contents) if self.lessons.said else None
+        return (
+            signs if signs is None or self.evidence.frames is None else np.repeat(signs, self.evidence.frames)
+        )
+
+    def _by_the_models(self, leaf: Thing | Concept) -> np.ndarray:
         if isinstance(leaf, Concept) and leaf.fact:
             return _FACT_LOGITS[self.holds(leaf.fact)]
         if not _names_something(leaf.meaning.name if isinstance(leaf, Thing) else leaf.text):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -16,6 +16,7 @@ from devoid.scoring.evidence import Evidence, PromptEmbeddings, Similarities
 from devoid.scoring.files import Files
 from devoid.scoring.geometry import iou
 from devoid.scoring.instances import Instances
+from devoid.scoring.lessons import Lessons, direction_for
 from devoid.scoring.logic import merit
 from devoid.scoring.logits import sigmoid
 from devoid.scoring.presence import Presence
@@ -23,6 +24,7 @@ from devoid.scoring.weights import Calibration
 
 _FAINTEST = 1e-3  # a candidate with less weight only repeats a better box, or is nothing
 _MOST_SIGHTED_THINGS = 12
+_DENIED = -30.0  # the highest score of a file that a person has turned down
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Scorer:
     claims: Sequence[Claims]
     prompts: PromptEmbeddings
     calibration: Calibration
+    lessons: Lessons = field(default_factory=Lessons)
 
     def __call__(self, evidence: Evidence, boxes: float | None = None) -> list[Answers]:
         """With `boxes`, answers also hold every box that matches or is undecided, or has that confidence."""
@@ -49,6 +52,18 @@ class Scorer:
         return np.array(
             [ranking.choose(each, frames.of_files, self.calibration, prior) for each in self.claims]
         )
+
+    def firmness(self, evidence: Evidence, leaves: Sequence[Leaf]) -> list[np.ndarray]:
+        """How firmly each of some of its claims' leaves holds in each file."""
+        return list(map(_Frames(self.presence(evidence)).holds, leaves))
+
+    def with_lessons(self, lessons: Lessons) -> Scorer:
+        rows, taught = dict(self.prompts.rows), lessons.corrections
+        rows |= {direction_for(key): len(self.prompts.photo) + row for row, key in enumerate(taught)}
+        photo = np.vstack(
+            [self.prompts.photo, *(each.direction for each in taught.values())], dtype=np.float32
+        )
+        return replace(self, prompts=replace(self.prompts, rows=rows, photo=photo), lessons=lessons)
 
     def things(self) -> list[str]:
         """The names that the detector is asked for."""
@@ -81,11 +96,15 @@ class Scorer:
         return regions
 
     def presence(self, evidence: Evidence) -> Presence:
-        return Presence(Similarities(evidence, self.prompts), self.calibration)
+        return Presence(Similarities(evidence, self.prompts), self.calibration, self.lessons)
 
 
 def _is_a_fact(leaf: Leaf) -> bool:
     return isinstance(leaf, Concept) and leaf.fact is not None
+
+
+def _as_said(firmness: np.ndarray, signs: np.ndarray | None) -> np.ndarray:
+    return firmness if signs is None else np.where(signs == 0, firmness, signs * logic.SURELY)
 
 
 class _Frames:
@@ -139,9 +158,13 @@ class _Frames:
         return np.broadcast_to(firmness, self.files.counts.shape)
 
     def _within_sight(self, leaf: Leaf) -> np.ndarray:
-        """Evidence that misses small things cannot show that anything is absent."""
+        """Evidence that misses small things, or some seconds of a clip, cannot show that anything is absent."""
         least = logic.SURELY_NOT if self._settles(leaf) else logic.PROBABLY_NOT
-        return np.maximum(self.firmness(leaf), least)
+        firmness = np.maximum(self.firmness(leaf), least)
+        if self.evidence.thin is not None and not _is_a_fact(leaf):
+            unseen = self.evidence.thin[self.files.file_of_frame]
+            firmness = np.where(unseen, np.maximum(firmness, logic.PROBABLY_NOT), firmness)
+        return _as_said(firmness, self.presence.said(leaf))
 
     def _settles(self, leaf: Leaf) -> bool:
         return _is_a_fact(leaf) or self.presence.sees_small_things
@@ -150,17 +173,31 @@ class _Frames:
         is_settled = all(self._settles(leaf) for leaf, _ in sides(claims.verdict))
         firmness = np.minimum(self.holds(claims.verdict), logic.SURELY if is_settled else logic.PROBABLY)
         score = np.broadcast_to(ranking.rank(claims, self.of_files, self.calibration), firmness.shape)
+        said = self.presence.lessons.of_claim(claims.verdict, self.evidence.contents)
+        firmness, answered = (
+            _as_said(firmness, said),
+            np.zeros(len(score), bool) if said is None else said != 0,
+        )
+        denied = answered & (firmness < 0)
+        score = np.where(denied, np.minimum(score, _DENIED), score)
         moments = self._moments(claims)
         reasons = {column.name: column for column in reversed([*self._reasons(claims.verdict)])}
         objects: tuple[Boxes, ...] = ()
         sightings: tuple[Boxes, ...] = ()
         if boxes is not None and self.evidence.regions:
-            objects = tuple(self._objects(claims, firmness > 0, moments, boxes))
-            sightings = tuple(self._sightings(claims))
+            objects = tuple(self._objects(claims, firmness > 0, denied, moments, boxes))
+            sightings = tuple(self._sightings(claims, likeliest=boxes == 0))
         ordered = tuple(reversed(reasons.values()))
         times = self.files.times[moments]
         return Answers(
-            score.astype(np.float32), firmness, times, ordered, self.calibration.fitted, objects, sightings
+            score.astype(np.float32),
+            firmness,
+            times,
+            answered,
+            ordered,
+            self.calibration.fitted,
+            objects,
+            sightings,
         )
 
     def _moments(self, claims: Claims) -> np.ndarray:
@@ -215,10 +252,12 @@ class _Frames:
             yield ReasonColumn(has.name, has.node, side == wanted, sigmoid(instances.conditions[has]))
 
     def _objects(
-        self, claims: Claims, matches: np.ndarray, moments: np.ndarray, least: float
+        self, claims: Claims, matches: np.ndarray, denied: np.ndarray, moments: np.ndarray, least: float
     ) -> Iterator[Boxes]:
         """A file that matches has a box, even where only its caption was recognised."""
-        allowed = self.holds(claims.setting)[self.files.file_of_frame, None]
+        allowed = np.where(denied, logic.SURELY_NOT, self.holds(claims.setting))[
+            self.files.file_of_frame, None
+        ]
         each = [self.instances(some) for some in claims.subjects]
         firmness = [np.minimum(instances.firmness, allowed) for instances in each]
         if not each:
@@ -239,8 +278,11 @@ class _Frames:
                     kept &= ~(better & (iou(boxes[number], boxes[other]) > 0.7)).any(2)
             yield self._boxes(some, True, firmness[number], kept & (instances.log_weight > np.log(_FAINTEST)))
 
-    def _sightings(self, claims: Claims) -> Iterator[Boxes]:
-        """The other things that the query names, wherever they are more likely there than not."""
+    def _sightings(self, claims: Claims, likeliest: bool) -> Iterator[Boxes]:
+        """The other things that the query names, wherever they are more likely there than not.
+
+        With `likeliest`, also the best box of each that is not.
+        """
         named: dict[Some, tuple[str, bool]] = {}
         for leaf, wanted in sides(claims.verdict):
             if isinstance(leaf, Thing):
@@ -256,7 +298,9 @@ class _Frames:
         others = [some for some in named if some not in claims.subjects]
         for some in others[:_MOST_SIGHTED_THINGS]:
             (name, wanted), firmness = named[some], self.instances(some).firmness
-            yield self._boxes(some, wanted, firmness, firmness == logic.SURELY, name)
+            kept = firmness == logic.SURELY
+            kept[np.arange(len(kept)), self.instances(some).best] |= likeliest
+            yield self._boxes(some, wanted, firmness, kept, name)
 
     def _boxes(
         self, some: Some, wanted: bool, firmness: np.ndarray, kept: np.ndarray, name: str = ""

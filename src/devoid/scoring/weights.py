@@ -1,5 +1,6 @@
 """The fitted numbers that turn features into probabilities. `devoid calibrate` fits them."""
 
+import hashlib
 import json
 import math
 import statistics
@@ -108,6 +109,14 @@ class Calibration:
         own = (limit for words, limit in self.thresholds.items() if meaning(words).name == name)
         absent = min(own, default=default.absent)
         return Limits(absent, max(absent, default.listed))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that a thing's logits depend on."""
+        used = ("region", "thing", "prominence", "rarity")
+        networks = {name: each for name, each in self.networks.items() if name.startswith(used)}
+        parts = networks, self.means, self.frequencies, self.centred
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
     def having(self, **networks: Network) -> "Calibration":
         return replace(self, networks={**self.networks, **networks})

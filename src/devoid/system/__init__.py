@@ -2,15 +2,17 @@
 
 from devoid.system.extras import install_command, require, require_torch
 from devoid.system.files import cache_folder, cause_of, data_folder, write_atomically
-from devoid.system.parallel import cores, in_parallel
+from devoid.system.parallel import check_stop, cores, in_parallel, stoppable_pool
 from devoid.system.progress import Progress, progress_bar
-from devoid.system.text import printable
+from devoid.system.text import counted, printable
 
 __all__ = [
     "Progress",
     "cache_folder",
     "cause_of",
+    "check_stop",
     "cores",
+    "counted",
     "data_folder",
     "in_parallel",
     "install_command",
@@ -18,5 +20,6 @@ __all__ = [
     "progress_bar",
     "require",
     "require_torch",
+    "stoppable_pool",
     "write_atomically",
 ]

@@ -1,6 +1,7 @@
 """Where devoid keeps its files, and how it replaces one."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,11 +23,18 @@ def data_folder() -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` when the block ends well. No reader ever sees a part of it."""
+    path = Path(os.path.realpath(path))  # a link stays one
     partial = path.with_name(f".devoid-{os.urandom(8).hex()}")
     try:
         with partial.open("wb") as file:
             yield file
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

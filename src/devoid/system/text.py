@@ -6,6 +6,10 @@ import re
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str | bytes | os.PathLike) -> str:
     """Text for a terminal, with control characters and undecodable bytes spelled out."""
 

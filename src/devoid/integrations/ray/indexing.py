@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from devoid.index.updating import Report
 from devoid.integrations.ray.cluster import Crew, connect, spread
 from devoid.integrations.ray.places import Place
 from devoid.integrations.ray.shards import MANIFEST, Shards
-from devoid.media import DRAWN, is_video
+from devoid.media import DRAWN, digest_of, is_video
 from devoid.media.scanning import Scan
 from devoid.models import ModelError
 from devoid.system import Progress, data_folder, in_parallel, require
@@ -81,7 +81,7 @@ class Run:
         return Path(self.source.path, os.fsdecode(name))
 
     def update(self, address: str, progress: Progress | None) -> ShardReport:
-        report = ShardReport(other=self.found.other, shards=str(self.shards.place))
+        report = ShardReport(left_out=self.found.left_out, shards=str(self.shards.place))
         report.skipped = {self.path(name): cause for name, cause in self.found.problems.items()}
         waiting, stale = self._compare(report)
         if waiting:
@@ -100,29 +100,36 @@ class Run:
             self.shards.drop(shard, rows)
         return report
 
+    def _is_same(self, head: Record) -> bool:
+        size, mtime, changed = self.found.files[head.path]
+        if (size, mtime) != (head.size, head.mtime):
+            return False
+        if head.changed in (None, changed) or not self.source.is_local:
+            return True
+        with suppress(OSError):
+            return digest_of(self.path(head.path)) == head.digest
+        return False
+
     def _compare(self, report: Report) -> tuple[list[File], Stale]:
         """The files that no shard holds as they are, and the rows that are edited, outdated or repeated."""
         files, waiting, shards = self.found.files, dict(self.found.files), self.shards.names()
         stale: Stale = {}
         for shard, heads in zip(shards, in_parallel(self.shards.heads, shards, 16), strict=True):
             for head in heads:
-                if waiting.get(head.path) == (head.size, head.mtime) and head.recipe in (None, RECIPE):
+                if head.path in waiting and self._is_same(head) and head.recipe in (None, RECIPE):
                     del waiting[head.path]
                     report.unchanged += not head.problem
                 elif head.path in files:
                     stale.setdefault(shard, set()).add((head.path, head.size, head.mtime))
-        return [(os.fsdecode(name), *stamp) for name, stamp in sorted(waiting.items())], stale
+        return [(os.fsdecode(name), *stamp[:2]) for name, stamp in sorted(waiting.items())], stale
 
 
 def _scan(source: Place, exclude: Sequence[str] | None) -> Scan:
     """A folder's remembered exclusions hold here too."""
     if not source.is_local:
         return source.scan(exclude or ())
-    folder = Folder(source.path)
     with Store().open() as tables:
-        if exclude is not None and folder.path.is_dir():
-            folder.set_exclude(tables, exclude)
-        return folder.scan(tables)
+        return Folder(source.path, exclude).scan(tables)
 
 
 def _keys(models: ModelPair, fast: bool) -> tuple[str, str | None]:

@@ -36,12 +36,15 @@ def load_shards(library: Library, shards: str | os.PathLike, progress: Progress 
             heads = [head for head in stored.heads(shard) if files.get(head.path, [-1])[0] == head.size]
             fitting += len(heads)
             heads = [head for head in heads if head.path not in indexed]
-            same = in_parallel(lambda head: files[head.path][1] == head.mtime or same_content(head), heads)
+            same = in_parallel(
+                lambda head: files[head.path][1:] == (head.mtime, head.changed) or same_content(head), heads
+            )
             if wanted := {head.path for head, matches in zip(heads, same, strict=True) if matches}:
                 records = [record for record in stored.records(shard) if record.path in wanted]
                 with tables.changing():
                     for record in records:
-                        here = replace(record, path=folder.prefix + record.path, mtime=files[record.path][1])
+                        _, mtime, changed = files[record.path]
+                        here = replace(record, path=folder.prefix + record.path, mtime=mtime, changed=changed)
                         tables.save(here, ids)
                 loaded += sum(not record.problem for record in records)
             if progress:

@@ -91,13 +91,16 @@ class Place:
             hidden = any(part.startswith(b".") for part in parts) or any(
                 map(SYSTEM_FOLDER.fullmatch, folders)
             )
-            if hidden or excluded(name, exclude):
+            if hidden:
                 continue
-            if suffix_of(last) in MEDIA:
-                walk.found.files[name] = entry.size, entry.mtime_ns or 0
+            if excluded(name, exclude):
+                walk.count_excluded(name, is_folder=False)
+            elif suffix_of(last) in MEDIA:
+                walk.found.files[name] = entry.size, entry.mtime_ns or 0, 0
                 walk.raws += [name] * (suffix_of(last) in RAW)
             else:
                 walk.count_other(last)
+        walk.found.left_out.globs = list(exclude)
         return walk.finish()
 
     @contextmanager

@@ -21,7 +21,7 @@ _COLUMNS = {field.name: field.name for field in fields(Record) if field.name != 
     "path": "name",
     "vectors": "frames",
 }
-_HEADS = ("path", "size", "mtime", "digest", "problem", "recipe")
+_HEADS = ("path", "size", "mtime", "digest", "problem", "recipe", "changed")
 
 
 class ShardError(ValueError):
@@ -79,7 +79,9 @@ class Shards:
 
     def write(self, records: Sequence[Record]) -> None:
         """The name follows from the files, so a job that runs twice leaves one shard."""
-        stamps = repr([(record.path, record.size, record.mtime, record.recipe) for record in records])
+        stamps = repr(
+            [(record.path, record.size, record.mtime, record.recipe, record.digest) for record in records]
+        )
         self._write(f"{hashlib.sha256(stamps.encode()).hexdigest()[:32]}.parquet", records)
 
     def drop(self, shard: str, unwanted: set[tuple[bytes, int, int]]) -> None:
@@ -114,14 +116,18 @@ class Shards:
                 ) from error
         for row in rows:  # version 1 has no such column, and its regions are all of the first recipe
             row.setdefault("recipe", 1 if self.detector and not row["problem"] else None)
-        return [Record(**{field: row[_COLUMNS[field]] for field in wanted}) for row in rows]
+        return [
+            Record(**{field: row[_COLUMNS[field]] for field in wanted if _COLUMNS[field] in row})
+            for row in rows
+        ]
 
     def _write(self, shard: str, records: Sequence[Record]) -> None:
         pa, pq = require("pyarrow", "ray"), require("pyarrow.parquet", "ray")
         kinds = {
             **dict.fromkeys(("path", "model", "detector", "problem"), pa.string()),
             "vector": pa.list_(pa.float32()),
-            **dict.fromkeys(("width", "height", "size", "mtime", "recipe"), pa.int64()),
+            **dict.fromkeys(("width", "height", "size", "mtime", "changed", "recipe"), pa.int64()),
+            "thin": pa.bool_(),
             **dict.fromkeys(("name", "digest", "times", "frames", "regions"), pa.binary()),
         }
         rows = [
