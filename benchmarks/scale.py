@@ -117,7 +117,8 @@ def measure(folder: Path) -> None:
             for own, each in library.snapshot().scan(files, scorer):
                 ranks[:, own] = [np.where(answers.listed, -answers.score, np.inf) for answers in each]
             best = [
-                [library.snapshot().path(f) for f in row.argsort()[:20] if row[f] < np.inf] for row in ranks
+                [library.snapshot().path(f) for f in row.argsort(kind="stable")[:20] if row[f] < np.inf]
+                for row in ranks
             ]
             line += f"; top 20 kept {np.mean([*map(share, found, best)]):.1%}"
         print(line, flush=True)

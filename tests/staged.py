@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -26,6 +27,8 @@ NETWORKS = CAUTIOUS | {
 }
 CALIBRATION = Calibration(fitted=True, centred=False, networks=NETWORKS)
 LEFT, RIGHT = (0.05, 0.2, 0.3, 0.95), (0.65, 0.2, 0.9, 0.95)
+NOUNS = "man", "dog", "table", "street", "bus", "vehicle", "kite"
+TARGETS = "hat", "chair", "car", "dog", "bus"
 
 
 def on_head(box):
@@ -33,6 +36,7 @@ def on_head(box):
     return left + 0.05, top - 0.01, right - 0.05, top + 0.1
 
 
+@cache
 def embed(text):
     words = set(text.strip(".").split()) - {"a", "an", "photo", "of", "the", "small"} or {"photo"}
     return unit(
@@ -59,6 +63,15 @@ class Models(ModelPair):
 
     def calibration(self, regions=True):
         return self._calibration
+
+    def download(self, regions=True, progress=None):
+        pass
+
+    def prepare(self, regions):
+        pass
+
+    def side(self, regions=True):
+        return SIZE[0]
 
 
 @dataclass
@@ -95,6 +108,15 @@ def frame(*things):
     )
 
 
+def scene(chance):
+    things = []
+    for name in chance.choices(NOUNS + TARGETS, k=chance.randrange(7)):
+        box = chance.choice([LEFT, RIGHT, on_head(LEFT), on_head(RIGHT), (0, 0.5, 1, 1)])
+        looks = f"{chance.choice(['red', 'blue', 'sleeping'])} {name}"
+        things.append(Seen(name, box, chance.choice([0.02, 0.3, 0.55, 0.99, 0.99]), looks))
+    return frame(*things)
+
+
 def answer(text, *things, calibration=CALIBRATION, boxes=1, **changes):
     evidence = replace(frame(*things), **changes)
     return Models(calibration).scorer([devoid.parse(text)])(evidence, boxes)[0].at(0, SIZE)
@@ -109,7 +131,12 @@ def library(folder, files):
         for number, (name, frames) in enumerate(files.items()):
             Image.new("RGB", SIZE).save(path := opened.path / name, "PNG")
             record = Record(
-                bytes(path), path.stat().st_size, path.stat().st_mtime_ns, number.to_bytes(16), None, *SIZE
+                bytes(path),
+                path.stat().st_size,
+                path.stat().st_mtime_ns,
+                (number + 1).to_bytes(16),
+                None,
+                *SIZE,
             )
             times = np.arange(len(frames), dtype="<f4").tobytes() if len(frames) > 1 else None
             vectors = b"".join(pack_whole(each.whole) for each in frames)

@@ -45,6 +45,12 @@ def test_cached_models_need_no_network_and_no_torch(library, samples, offline, r
     assert not log.exists()
 
 
+def test_common_words_load_no_network(library, samples, run):
+    done = run("search", "a cup, no dogs", samples, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "coffee.png" in done.stdout
+    assert "openvino" not in done.stderr
+
+
 def test_first_exports_are_offline_and_survive_a_kill_and_each_other(samples, tmp_path, offline):
     environment, log = offline
     home, exports = tmp_path / "home", tmp_path / "cache" / "exports"

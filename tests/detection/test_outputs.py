@@ -6,7 +6,8 @@ import pytest
 
 from devoid.datasets.annotations import read_annotations
 from devoid.detection import Detections
-from devoid.detection.outputs import FORMATS, UNSURE_COLOUR, Outputs, coco, marked, yolo
+from devoid.detection.marking import UNSURE_COLOUR, marked
+from devoid.detection.outputs import FORMATS, Outputs, coco, yolo
 from devoid.media import read_photo
 from devoid.scoring import Reason, Reasons
 

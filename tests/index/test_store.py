@@ -1,5 +1,3 @@
-import os
-import random
 import signal
 import sqlite3
 import subprocess
@@ -15,8 +13,6 @@ from PIL import Image
 import devoid
 from devoid.index.snapshot import Snapshot
 from devoid.index.store import Store, StoreError
-
-KILLS = int(os.environ.get("DEVOID_TEST_KILLS", "4"))
 
 
 def make_photos(folder, samples, count):
@@ -35,31 +31,6 @@ def indexer(folder, *flags, before="pass"):
 def wait_for_more(library, count, process):
     while len(library.paths) <= count and process.poll() is None:
         time.sleep(0.01)
-
-
-def test_killed_indexing_keeps_its_work_and_ends_with_the_same_scores(
-    open_library, samples, tmp_path, monkeypatch
-):
-    (tmp_path / "photos").mkdir()
-    folder = make_photos(tmp_path / "photos", samples, 3 * KILLS)
-    library, chance, held = open_library(folder), random.Random(0), 0
-    for _ in range(KILLS):
-        with indexer(folder) as process:
-            if chance.random() < 0.7:
-                wait_for_more(library, held, process)
-            time.sleep(chance.uniform(0, 0.3))
-            held = len(library.paths)
-            process.kill()
-        with library.store.open() as tables:
-            assert tables.db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        assert len(library.paths) >= held
-        held = len(library.paths)
-    assert 0 < held == library.update().unchanged
-
-    monkeypatch.setenv("DEVOID_INDEX_DIR", str(tmp_path / "unbroken"))
-    unbroken = open_library(folder)
-    unbroken.update()
-    assert (library.score(["a cat, no dog"]) == unbroken.score(["a cat, no dog"])).all()
 
 
 def test_two_indexers_and_a_search_share_a_new_index(samples, tmp_path):

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image, ImageFilter
 
 import devoid
-from devoid.index import shortlist
 from devoid.query import QueryError
 
 PEOPLE = {"astronaut.png", "camera.png"}
@@ -91,18 +90,6 @@ def test_a_closer_look_keeps_the_best(library):
     assert library.detect(text, top=1, refine=True)[closer.path].confidence == pytest.approx(found.confidence)
 
 
-def test_a_shortlist_is_exact_and_never_hides_the_last_matches(copy, folder, monkeypatch):
-    for number in range(20):
-        shutil.copy(folder / "rocket.jpg", folder / f"{number}.jpg")
-    copy.update()
-    best, rockets = copy.search("a cup, no cat", 1), copy.search("a rocket", 30)
-    monkeypatch.setattr(shortlist, "shortlist_length", lambda files, top: 6)
-    monkeypatch.setattr(shortlist, "EXHAUSTIVE_UP_TO", 0)
-    assert copy.search("a cup, no cat", 1)[0].score == pytest.approx(best[0].score, abs=1e-4)
-    assert len(copy.search("a rocket", 30, shortlist=True)) <= 6
-    assert len(copy.search("a rocket", 30)) == len(rockets) > 20
-
-
 def test_boxes_from_the_index(library):
     ((path, found),) = library.detect("cat").items()
     assert path.name == "chelsea.png"
@@ -184,7 +171,7 @@ def test_nothing_is_forgotten_while_the_drive_is_away(copy, open_library, folder
 
 
 def test_exclusions_are_remembered_and_reach_enclosing_folders(copy, open_library, folder):
-    assert open_library(folder, exclude=["chel*"]).update().unchanged == 5
+    open_library(folder, exclude=["chel*"]).remember_exclusions()
     parent = open_library(folder.parent)
     parent.update()
     assert len(copy.paths) == len(parent.paths) == 5

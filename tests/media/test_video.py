@@ -37,7 +37,7 @@ def write_clip(path, frames=100, rate=5, codec="libx264", gop=12, rotation=0, as
         ("no-length.webm", {"codec": "libvpx-vp9", "options": {"live": "1"}}),
     ],
 )
-@pytest.mark.parametrize(("count", "expected"), [(None, 10), (4, 4)])
+@pytest.mark.parametrize(("count", "expected"), [(10, 10), (4, 4)])
 def test_frames_span_the_clip(tmp_path, name, settings, count, expected):
     path = write_clip(tmp_path / name, **settings)
     frames = list(read_frames(path, count=count))
@@ -50,16 +50,22 @@ def test_frames_span_the_clip(tmp_path, name, settings, count, expected):
 
 
 @pytest.mark.parametrize(
-    ("frames", "count", "expected"), [(1, None, 1), (3, None, 3), (6, None, 4), (3, 8, 8)]
+    ("frames", "count", "expected"), [(1, None, 1), (3, None, 1), (6, None, 1), (3, 8, 8)]
 )
 def test_short_clips(tmp_path, frames, count, expected):
     assert len(list(read_frames(write_clip(tmp_path / "a.mp4", frames), count=count))) == expected
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mts"])
+def test_a_changing_clip_gives_each_second(tmp_path, name):
+    times = [time for time, _ in read_frames(write_clip(tmp_path / name, 50, rate=10))]
+    assert times == pytest.approx([0, 1, 2, 3, 4, 4.9])
+
+
 def test_a_long_clip_is_capped_and_read_in_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(video, "_BATCH_PIXELS", 64 * 48 * 40)
     times = [time for time, _ in read_frames(write_clip(tmp_path / "a.mp4", 300, Fraction(1, 10)))]
-    assert times == [10 + 20 * part for part in range(video.MAX_FRAMES)]
+    assert times == [10 + 20 * part for part in range(video.THIN_FRAMES)]
 
 
 def test_a_clip_past_the_limit_is_refused(tmp_path):

@@ -48,6 +48,32 @@ def test_regions(library, samples):
     assert ours.boxes[best] == pytest.approx([x - w / 2, y - h / 2, x + w / 2, y + h / 2], abs=0.02)
 
 
+def test_the_shipped_graphs_equal_transformers_in_float32(samples, monkeypatch):
+    monkeypatch.setenv("DEVOID_PRECISION", "float32")
+    encoder, path = RegionEncoder(), samples / "coffee.png"
+    theirs = stock(encoder, transformers.OwlViTForObjectDetection, path)
+    logits = encoder.regions(read_photo(path)).logits(encoder.encode_texts(TEXTS))
+    assert logits == pytest.approx(theirs.logits[0].numpy(), abs=0.05)
+    encoder = PhotoEncoder()
+    theirs = stock(encoder, transformers.AutoModel, path, padding="max_length", max_length=64)
+    assert encoder.features(read_photo(path)).embedding == pytest.approx(
+        theirs.image_embeds[0].numpy(), abs=1e-3
+    )
+    assert encoder.encode_texts(TEXTS) == pytest.approx(theirs.text_embeds.numpy(), abs=1e-4)
+
+
+def test_an_emptied_file_in_the_cache_mends_itself(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEVOID_CACHE_DIR", str(tmp_path))
+    expected = RegionEncoder().encode_fixed(["a cat"])
+    for path in [
+        *tmp_path.glob("names/*"),
+        *tmp_path.glob("exports/*/prompts/*"),
+        *tmp_path.glob("exports/*/spec.json"),
+    ]:
+        path.write_bytes(b"")
+    assert RegionEncoder().encode_fixed(["a cat"]) == pytest.approx(expected)
+
+
 def test_the_torch_path_that_gpus_take_agrees(library, samples, monkeypatch):
     photo, box = read_photo(samples / "rocket.jpg"), np.float32([[0.3, 0.1, 0.7, 0.9]])
     compiled = library.models.photos

@@ -32,7 +32,6 @@ def logprobs(**tokens):
         (completion("**no**, it is"), -SURE),
         (completion("Nothing is clear"), math.nan),
         (completion(None, refusal="I cannot"), math.nan),
-        (completion("", "length"), math.nan),
         (completion("Yes", logprobs=logprobs(Yes=-0.5, No=-2.0, The=-9)), 1.5),
         (completion("No", logprobs=logprobs(No=-0.1, The=-6.1)), -6.0),
         (completion("No", logprobs={"content": None}), -SURE),
@@ -173,3 +172,31 @@ def test_the_cap_holds_with_requests_in_flight(server, cap):
     assert (model.usage.requests, model.usage.input_tokens, model.usage.output_tokens) == (7, 7000, 70)
     assert len(server.requests) == 7
     assert 1 < max(most) <= 3
+
+
+@pytest.mark.parametrize(
+    ("status", "said"), [(400, "Logprobs is not enabled"), (403, "You are not allowed to request logprobs")]
+)
+def test_a_refusal_of_logprobs_only_costs_the_probabilities(server, status, said):
+    server.answer = lambda request: Raw(status, {"error": said}) if "logprobs" in request.body else "Yes"
+    assert Endpoint(server.url, "m").logits(PHOTO, ["Is it?"]).tolist() == [SURE]
+
+
+@pytest.mark.parametrize("can_stop", [True, False])
+def test_a_thinking_model_answers(server, can_stop):
+    def answer(request):
+        has_room = (
+            request.body.get("reasoning_effort") == "none" if can_stop else request.body["max_tokens"] > 999
+        )
+        return "<think>Hmm.</think> No" if has_room else completion("", "length")
+
+    server.answer = answer
+    assert Endpoint(server.url, "m").logits(PHOTO, ["A?", "B?"]).tolist() == [-SURE] * 2
+    assert len(server.requests) == 3
+
+
+def test_a_model_that_never_answers_stops_the_run_at_once(server):
+    server.answer = lambda _: completion("", "length")
+    with pytest.raises(EndpointError, match="reasoning effort"):
+        Endpoint(server.url, "m", reasoning_effort="low").logits(PHOTO, ["Is it?"] * 40)
+    assert [request.body["reasoning_effort"] for request in server.requests] == ["low"] * 2

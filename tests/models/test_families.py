@@ -25,7 +25,7 @@ def _exact(tmp_path, monkeypatch):
     def run(command, **options):
         """Export in this process, which has torch loaded already and knows open_clip's tiny architecture."""
         if "devoid.models.export" in command:
-            return export.main(command[-2], Path(command[-1]))
+            return export.main(command[-2], Path(command[-1])) or subprocess.CompletedProcess(command, 0)
         return real(command, **options)
 
     monkeypatch.setattr(subprocess, "run", run)
@@ -86,3 +86,19 @@ def test_owl(tmp_path, photos, build):
             np.testing.assert_allclose(found.boxes, boxes, atol=1e-4)
             np.testing.assert_allclose(found.vectors, unit(stock.class_embeds[0].numpy()), atol=1e-4)
             np.testing.assert_allclose(found.logits(texts), logits, atol=1e-4)
+
+
+@pytest.mark.parametrize(("named", "file"), [("tiny/mobile", "a.pt"), ("tiny", "tiny_mobile.pt")])
+def test_open_clip_prepares_photos_as_its_tag_says(tmp_path, photos, monkeypatch, named, file):
+    open_clip = pytest.importorskip("open_clip")
+    path = Path(tiny.open_clip(tmp_path / "model").split(":", 2)[2]).rename(tmp_path / file)
+    tag = {"mean": (0, 0, 0), "std": (1, 1, 1), "interpolation": "bilinear", "resize_mode": "squash"}
+    monkeypatch.setitem(open_clip.pretrained._PRETRAINED, "tiny", {"mobile": tag | {"quick_gelu": True}})
+    settings = {f"image_{key}": value for key, value in tag.items()}
+    model, _, prepare = open_clip.create_model_and_transforms(
+        "tiny", str(path), force_quick_gelu=True, **settings
+    )
+    with torch.no_grad():
+        images = model.eval().encode_image(torch.stack([prepare(photo.image()) for photo in photos])).numpy()
+    ours = PhotoEncoder(f"open_clip:{named}:{path}").encode_photos(photos)
+    np.testing.assert_allclose(ours, unit(images), atol=1e-3)

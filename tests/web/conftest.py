@@ -3,6 +3,7 @@ import shutil
 import threading
 import time
 from contextlib import ExitStack
+from urllib.parse import urlencode
 
 import httpx
 import pytest
@@ -99,3 +100,34 @@ def browser():
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{flag}" for flag in FLAGS)]
         yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens the page. A script error, a broken policy or a request to anywhere else fails the test."""
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    contexts, faults = [], []
+
+    def visit_(client, options=None, **params):
+        def check(request):
+            own = (
+                request.url.startswith(f"{client.base_url}".rstrip("/") + "/") and client.token in request.url
+            )
+            if not own or request.headers.get("referer"):
+                faults.append(request.url)
+
+        contexts.append(browser.new_context(**options or {}))
+        page = contexts[-1].new_page()
+        page.on("request", check)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
+        page.goto(f"{client.url}&{urlencode(params)}")
+        return page
+
+    yield visit_
+    for context in contexts:
+        assert not context.cookies()
+        context.close()
+    assert not faults

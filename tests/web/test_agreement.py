@@ -6,27 +6,16 @@ import random
 
 import pytest
 import staged
-from staged import LEFT, RIGHT, Seen, frame, on_head
+from staged import LEFT, NOUNS, RIGHT, TARGETS, Seen, frame, scene
 
 import devoid
 
-NOUNS = "man", "dog", "table", "street", "bus", "vehicle", "kite"
-TARGETS = "hat", "chair", "car", "dog", "bus"
 FORMS = [
     *("a {a}", "no {b}", "a {a} without a {b}", "a {a} with no {b}", "a {a} with a {b}", "{a} -{b}"),
     *("a {a} not wearing a {b}", "a {a} holding a {b}", "a {a} next to a {b}", "a {a}, not a {b}"),
     *("a {a} that is not red", "a red {a}, no {b}", "a {a} or a {b}", "a {a} and a {b}", "a {a}, not blurry"),
     *("no {a} without a {b}", "a {a} with nobody on it", "a {a} with a {b} but no {c}", "a {a} is sleeping"),
 ]
-
-
-def scene(chance):
-    things = []
-    for name in chance.choices(NOUNS + TARGETS, k=chance.randrange(7)):
-        box = chance.choice([LEFT, RIGHT, on_head(LEFT), on_head(RIGHT), (0, 0.5, 1, 1)])
-        looks = f"{chance.choice(['red', 'blue', 'sleeping'])} {name}"
-        things.append(Seen(name, box, chance.choice([0.02, 0.3, 0.55, 0.99, 0.99]), looks))
-    return frame(*things)
 
 
 @pytest.mark.parametrize("seed", range(2))

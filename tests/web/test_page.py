@@ -1,40 +1,9 @@
 """The page in headless Chromium."""
 
 import shutil
-from urllib.parse import urlencode
 
-import pytest
+import staged
 from playwright.sync_api import expect
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens the page. A script error, a broken policy or a request to anywhere else fails the test."""
-    contexts, faults = [], []
-
-    def visit_(client, options=None, **params):
-        def check(request):
-            own = (
-                request.url.startswith(f"{client.base_url}".rstrip("/") + "/") and client.token in request.url
-            )
-            if not own or request.headers.get("referer"):
-                faults.append(request.url)
-
-        contexts.append(browser.new_context(**options or {}))
-        page = contexts[-1].new_page()
-        page.on("request", check)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
-        page.goto(f"{client.url}&{urlencode(params)}")
-        return page
-
-    yield visit_
-    for context in contexts:
-        assert not context.cookies()
-        context.close()
-    assert not faults
 
 
 def tile(page, name, within=""):
@@ -148,11 +117,12 @@ def test_an_empty_folder_fills_and_names_stay_text(serve, open_library, samples,
     expect(page.locator("img[src=x]")).to_have_count(0)
 
 
-def test_a_long_list_loads_as_it_is_scrolled_on_a_dark_phone(serve, open_library, samples, tmp_path, visit):
-    for number in range(150):
-        (tmp_path / f"{number:03}.jpg").write_bytes((samples / "rocket.jpg").read_bytes())
+def test_a_long_list_loads_as_it_is_scrolled_on_a_dark_phone(serve, tmp_path, visit):
+    library = staged.library(
+        tmp_path, {f"{n:03}.png": [staged.frame(staged.Seen("rocket"))] for n in range(150)}
+    )
     phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"}
-    page = visit(serve(open_library(tmp_path)), phone, q="a rocket and no cat")
+    page = visit(serve(library), phone, q="a rocket and no cat")
     expect(page.locator(".tile .loaded").first).to_be_visible()
     assert page.locator(".tile").count() == 120 > page.locator(".tile .loaded").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

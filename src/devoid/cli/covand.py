@@ -19,6 +19,7 @@ _MODEL_OPTIONS = (
     ),
     click.option("--url", help="An OpenAI-compatible endpoint, to which the photos will be sent."),
     click.option("--key-env", metavar="VARIABLE", help="The environment variable that holds its key."),
+    click.option("--effort", metavar="LEVEL", help="Its reasoning_effort, such as none or low."),
     click.option("--workers", type=click.IntRange(1, 64), help="Requests at once.  [default: 4]"),
     click.option("--max-tokens", type=click.IntRange(1), help="Stop before this run uses more tokens."),
     click.option(
@@ -136,15 +137,17 @@ def audit(folder: str, sample: int, seed: int, as_json: bool, **model: Any) -> N
     _show(row | spent, lines, as_json)
 
 
-def _answerer(model: str | None, url: str | None, key_env: str | None, **limits: Any) -> Answerer:
+def _answerer(
+    model: str | None, url: str | None, key_env: str | None, effort: str | None, **limits: Any
+) -> Answerer:
     given = {name: value for name, value in limits.items() if value is not None}
     if url is None:
         if given:
             raise click.UsageError(f"--{min(given).replace('_', '-')} is for an endpoint; add --url")
-        return open_answerer(model, None, key_env)
+        return open_answerer(model, None, key_env, effort)
     if "max_cost" in given and not any(given.get("prices", ())):
         raise click.UsageError("--max-cost needs --prices IN OUT, the prices of a million tokens")
-    endpoint = Endpoint(url, model, key_env, given.pop("workers", 4), Usage(**given))
+    endpoint = Endpoint(url, model, key_env, given.pop("workers", 4), Usage(**given), effort)
     notices.notice(str(endpoint.notice))
     return endpoint
 

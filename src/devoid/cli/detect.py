@@ -1,9 +1,8 @@
 """`devoid detect`"""
 
 import json
-import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,23 @@ import click
 
 from devoid.cli import options, terminal
 from devoid.cli.detecting import detector_options, make_detector
-from devoid.cli.notices import notice
-from devoid.detection import FORMATS, Detections, Outputs, label
-from devoid.media import DRAWN, MediaError, is_video, scan
+from devoid.cli.inputs import find_inputs
+from devoid.cli.notices import closing, notice
+from devoid.detection import (
+    FORMATS,
+    FRAMES_APART,
+    Detections,
+    Entry,
+    Outputs,
+    Report,
+    Subject,
+    label,
+    subjects_in,
+    tracked,
+)
+from devoid.media import DRAWN, MediaError, is_video
 from devoid.query import parse
-from devoid.system import cause_of, counted, in_parallel, printable, progress_bar
+from devoid.system import cause_of, clock, counted, in_parallel, printable, progress_bar
 
 
 @click.command("detect", cls=terminal.QueryCommand)
@@ -35,7 +46,7 @@ from devoid.system import cause_of, counted, in_parallel, printable, progress_ba
     multiple=True,
     help="What --out gets. Repeatable.  [default: pictures]",
 )
-@click.option("--overwrite", is_flag=True, help="Replace labels that are there already.")
+@click.option("--overwrite", is_flag=True, help="Replace labels and reports that are there already.")
 @click.option("--method", type=click.Choice(["logic", "plain"]), default="logic", show_default=True)
 @detector_options
 @options.as_json
@@ -59,132 +70,138 @@ def command(
     if formats and not out:
         raise ValueError("--format needs a folder to write to; add --out DIR")
     queries = {parsed.typed: parsed for parsed in (parse(text, unwanted) for text in (query, *also))}
-    inputs, failed = _inputs(paths)
+    inputs, left_out = find_inputs(paths, out)
     outputs = Outputs(out, inputs, list(queries), formats or ["pictures"], overwrite) if out else None
-    if {"coco", "yolo"} & set(formats) and (clips := sum(map(is_video, inputs))):
-        notice(f"Labels are for still photos, and leave out {counted(clips, 'video')}.")
-    if outputs and (twins := sum(name.stem != path.stem for path, name in outputs.labels.items())):
-        notice(f"YOLO cannot tell apart {twins:,} photos with shared stems; their labels keep the suffix.")
+    for note in outputs.notes if outputs else ():
+        notice(note)
     detector = make_detector(**settings)
+    is_plain, labelling = settings["method"] == "plain", bool({"coco", "yolo"} & set(formats))
     for parsed in queries.values():
-        notice(
-            "Read as typed"
-            if settings["method"] == "plain"
-            else f"Read as {detector.read(parsed).describe()}"
-        )
+        notice("Read as typed" if is_plain else f"Read as {detector.read(parsed).describe()}")
+    follows = bool({"report", "video"} & set(formats))
+    nouns = {text: q.instance.noun if q.instance and not is_plain else "box" for text, q in queries.items()}
 
-    def frames(path: Path) -> Iterator[Detections | str]:
-        """The boxes of each frame, and then the cause if the file could not be read to its end."""
+    def batches(path: Path) -> Iterator[list[Subject] | str]:
+        """The subjects of each frame, or of a whole video that is followed, and then any cause of failure."""
+        is_followed, seen = follows and is_video(path), list[Detections]()
         try:
-            for photo, found in detector.frames(path, list(queries.values()), threshold):
+            apart = FRAMES_APART if is_followed else None
+            frames = detector.frames(
+                path, list(queries.values()), threshold, labelling=labelling, apart=apart
+            )
+            left_out.thin += frames.thin
+            for photo, found in frames:
                 if photo.marked:
                     yield DRAWN
                     return
                 if outputs:
                     outputs.add(path, photo, found, unsure)
-                yield found
+                seen += [found] * is_followed
+                yield [] if is_followed else subjects_in(found)
+            if is_followed and outputs:
+                outputs.add_video(path, subjects := tracked(seen), unsure)
+                yield subjects
         except (MediaError, OSError) as error:
             if not isinstance(error, MediaError) and error.filename != str(path):
                 raise
             yield cause_of(error, path)
 
-    def work(path: Path) -> Iterable[Detections | str]:
+    def work(path: Path) -> Iterable[list[Subject] | str]:
         """Photos are worked on side by side. A video spreads its own frames over the cores, in its turn."""
-        return frames(path) if is_video(path) else list(frames(path))
+        return batches(path) if is_video(path) else list(batches(path))
 
-    boxes, drawn, header = 0, 0, [] if as_json else [f"score  {'box':23}  file, description and reasons"]
+    report, printer, drawn = (
+        Report(nouns),
+        _Printer(as_json, unsure, len(queries) > 1, outputs is not None),
+        0,
+    )
     with progress_bar("Detecting", "file") as progress:
         for done, (path, results) in enumerate(zip(inputs, in_parallel(work, inputs), strict=True), 1):
-            for found in results:
-                if found == DRAWN:
-                    drawn += 1
-                elif isinstance(found, str):
-                    failed += 1
-                    with terminal.clear_of_progress():
-                        notice(f"Skipped {path}: {found}")
+            entry = Entry(path, inputs[path].as_posix())
+            for batch in results:
+                if isinstance(batch, str):
+                    entry.problem = batch
                 else:
-                    boxes += len(found)
-                    if rows := list(_rows(path, found, unsure)):
-                        lines = [json.dumps(row) if as_json else _line(row, len(queries) > 1) for row in rows]
-                        _print([*header, *lines], go_on=outputs is not None)
-                        header = []
-                    if found.unsure and not unsure:
-                        with terminal.clear_of_progress():
-                            place = f"{path}{terminal.moment(found.time)}"
-                            notice(f"{place}: {counted(len(found.unsure), 'subject')} unsure; see --unsure")
+                    entry.subjects += batch
+                    printer.show(path, batch)
+            if entry.problem == DRAWN:
+                drawn += 1
+            else:
+                report.entries.append(entry)
+                left_out.unreadable += bool(entry.problem)
+                printer.skipped(path, entry.problem)
             if len(inputs) > 1:
                 progress(done, len(inputs))
+    report.left_out = " ".join(
+        filter(None, [str(left_out), f"Left out {counted(drawn, 'picture')} that devoid drew." * bool(drawn)])
+    )
     if outputs:
-        outputs.finish()
-    if drawn:
-        notice(f"Left out {counted(drawn, 'picture')} that devoid drew.")
-    if not boxes and not failed:
+        outputs.finish(report)
+    fits = any(subject.outcome == "match" for entry in report.entries for subject in entry.subjects)
+    if not fits and not left_out.unreadable:
         notice("Nothing fits.")
-    sys.exit(2 if failed else 0 if boxes else 1)
+    by_frame = any(subject.times for entry in report.entries for subject in entry.subjects) and not follows
+    totals = (f"{text}: {total}." for text, total in report.totals().items())
+    closing(*totals, "Each frame of a clip counts on its own." * by_frame, report.left_out)
+    sys.exit(2 if left_out.unreadable else 0 if fits else 1)
 
 
-def _inputs(paths: Sequence[str]) -> tuple[dict[Path, Path], int]:
-    """Each file once, with its path from the folder that holds them all, and the number of failures."""
-    files: dict[str, Path] = {}
-    tops, problems = [], {}
-    for typed in paths:
-        path = Path(typed).expanduser()
-        if not typed or not os.path.lexists(path):
-            problems[path] = "no such file or folder"
-            continue
-        listed = [path]
-        if path.is_dir():
-            try:
-                found = scan(path)
-            except OSError as error:
-                problems[path] = cause_of(error, path)
-                continue
-            listed = found.paths(path)
-            problems |= {path / os.fsdecode(name): cause for name, cause in found.problems.items()}
-        tops.append(os.path.abspath(path if path.is_dir() else path.parent))  # noqa: PTH100
-        for file in listed:
-            files.setdefault(os.path.realpath(file), file)
-    if not files and len(problems) <= 1:
-        place, cause = next(iter(problems.items()), (", ".join(paths), "no photos or videos here"))
-        raise ValueError(f"{place}: {cause}; name a photo, a video or a folder of them")
-    for path, cause in problems.items():
-        notice(f"Skipped {path}: {cause}")
-    top = os.path.commonpath(tops or ["."])
-    return {file: Path(os.path.relpath(file, top)) for file in files.values()}, len(problems)
+class _Printer:
+    """Prints findings as they come. With files to write, the run goes on when the reader has gone."""
+
+    def __init__(self, as_json: bool, unsure: bool, with_text: bool, go_on: bool) -> None:
+        self.as_json, self.unsure, self.with_text, self.go_on = as_json, unsure, with_text, go_on
+        self.header = [] if as_json else [f"score  {'box':23}  file, description and reasons"]
+
+    def show(self, path: Path, subjects: list[Subject]) -> None:
+        doubtful = [subject for subject in subjects if subject.outcome == "unsure"]
+        listed = [subject for subject in subjects if subject.outcome == "match"] + doubtful * self.unsure
+        listed.sort(key=lambda subject: (subject.outcome != "match", -subject.best.confidence))
+        if rows := [_row(path, subject) for subject in listed]:
+            self._print(
+                [*self.header, *(json.dumps(row) if self.as_json else self._line(row) for row in rows)]
+            )
+            self.header = []
+        if doubtful and not self.unsure:
+            with terminal.clear_of_progress():
+                place = f"{path}{terminal.moment(doubtful[0].best.time)}"
+                notice(f"{place}: {counted(len(doubtful), 'subject')} unsure; see --unsure")
+
+    def skipped(self, path: Path, problem: str | None) -> None:
+        if problem:
+            with terminal.clear_of_progress():
+                notice(f"Skipped {path}: {problem}")
+
+    def _line(self, row: dict[str, Any]) -> str:
+        box = " ".join(f"{value:5.0f}" for value in row["box"])
+        notes = [
+            "UNSURE" * row["unsure"],
+            row["text"] * (self.with_text or not row["reasons"]),
+            ", ".join(map(label, row["reasons"].details)),
+        ]
+        when = (
+            f" from {clock(row['start'])} to {clock(row['end'])}"
+            if "end" in row
+            else terminal.moment(row["time"])
+        )
+        place = terminal.link(Path(row["path"])) + when
+        return f"{row['score']:5.2f}  {box}  {place}  {printable(': '.join(filter(None, notes)))}"
+
+    def _print(self, lines: list[str]) -> None:
+        try:
+            with terminal.clear_of_progress():
+                click.echo("\n".join(lines))
+        except BrokenPipeError:
+            if not self.go_on:
+                raise
+            terminal.discard_output()  # `| head` must not cost the files
 
 
-def _rows(path: Path, found: Detections, unsure: bool) -> Iterator[dict[str, Any]]:
-    for part in filter(None, [found, found.unsure if unsure else None]):
-        for box, score, class_id, reasons in zip(
-            part.xyxy.tolist(), part.confidence.tolist(), part.class_id, part.reasons, strict=True
-        ):
-            yield {
-                "path": terminal.as_argument(path),
-                "score": score,
-                "box": [round(value, 1) for value in box],
-                "text": found.texts[class_id],
-                "reasons": reasons,
-                "time": found.time,
-                "unsure": part is not found,
-            }
-
-
-def _line(row: dict[str, Any], with_text: bool) -> str:
-    box = " ".join(f"{value:5.0f}" for value in row["box"])
-    notes = [
-        "UNSURE" * row["unsure"],
-        row["text"] * (with_text or not row["reasons"]),
-        ", ".join(map(label, row["reasons"].details)),
-    ]
-    place = terminal.link(Path(row["path"])) + terminal.moment(row["time"])
-    return f"{row['score']:5.2f}  {box}  {place}  {printable(': '.join(filter(None, notes)))}"
-
-
-def _print(lines: list[str], go_on: bool) -> None:
-    try:
-        with terminal.clear_of_progress():
-            click.echo("\n".join(lines))
-    except BrokenPipeError:
-        if not go_on:
-            raise
-        terminal.discard_output()  # `| head` must not cost the files
+def _row(path: Path, subject: Subject) -> dict[str, Any]:
+    best = subject.best
+    row = {"path": terminal.as_argument(path), "score": best.confidence}
+    row |= {"box": [round(value, 1) for value in best.xyxy], "text": subject.text, "reasons": best.reasons}
+    row |= {"time": best.time, "unsure": subject.outcome == "unsure"}
+    return row | (
+        dict(zip(("start", "end"), subject.times or (), strict=True)) if len(subject.sightings) > 1 else {}
+    )

@@ -24,6 +24,9 @@ _OPTIONS = (
     ),
     click.option("--verify-key-env", metavar="NAME", help="The variable that holds the endpoint's key."),
     click.option(
+        "--verify-effort", metavar="LEVEL", help="The endpoint's reasoning_effort, such as none or low."
+    ),
+    click.option(
         "--verify-mode",
         type=click.Choice(["crop", "coordinates"]),
         help="Show the verifier each crop, or the whole photo with coordinates.  [default: crop]",
@@ -47,13 +50,14 @@ def make_detector(
     verify_url: str | None = None,
     verify_key_env: str | None = None,
     verify_mode: str | None = None,
+    verify_effort: str | None = None,
 ) -> Detector:
     """The detector that the options describe. With a verifier, say where photos will go."""
     verifier = None
     if verify:
-        verifier = Verifier(verify, verify_url, verify_key_env, verify_mode or "crop")
+        verifier = Verifier(verify, verify_url, verify_key_env, verify_mode or "crop", verify_effort)
         if verifier.notice:
             notice(verifier.notice)
-    elif verify_url or verify_key_env or verify_mode:
+    elif verify_url or verify_key_env or verify_mode or verify_effort:
         raise ValueError("the --verify-* options need a model to verify with; add --verify MODEL")
     return Detector(method, model, detector, adapter, verifier)

@@ -12,7 +12,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from devoid.media import Photo, jpeg_bytes
-from devoid.system import printable
+from devoid.system import clock, printable
 
 PREVIEW_SIDE = 320  # pixels
 _PREVIEW_ROWS = 8
@@ -81,11 +81,7 @@ def link(path: Path) -> str:
 
 def moment(seconds: float | None) -> str:
     """What follows a clip's name: its time, as a player shows it."""
-    if seconds is None:
-        return ""
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f" at {start}:{tenths / 10:04.1f}"
+    return "" if seconds is None else f" at {clock(seconds)}"
 
 
 def picture_protocol() -> str | None:

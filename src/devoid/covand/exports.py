@@ -47,7 +47,7 @@ def ovdeval(pairs: Sequence[Pair], images: Path) -> dict[str, list[dict[str, Any
     categories: dict[str, int] = {}
     records = []
     notes: list[dict[str, Any]] = []
-    for number, pair in enumerate(pairs):
+    for number, pair in enumerate(pairs, 1):
         fitting = _fitting(pair)
         records.append(
             {
@@ -60,10 +60,10 @@ def ovdeval(pairs: Sequence[Pair], images: Path) -> dict[str, list[dict[str, Any
             }
         )
         for caption, boxes in fitting.items():
-            category = categories.setdefault(caption, len(categories))
+            category = categories.setdefault(caption, len(categories) + 1)
             for x0, y0, x1, y1 in boxes:
                 width, height = round(x1 - x0, 2), round(y1 - y0, 2)
-                note = {"id": len(notes), "image_id": number, "category_id": category, "iscrowd": 0}
+                note = {"id": len(notes) + 1, "image_id": number, "category_id": category, "iscrowd": 0}
                 notes.append(note | {"bbox": [x0, y0, width, height], "area": round(width * height, 2)})
     names = [{"id": number, "name": name, "supercategory": "object"} for name, number in categories.items()]
     return {"images": records, "annotations": notes, "categories": names}

@@ -40,8 +40,11 @@ class Journal:
             self._db.execute("REPLACE INTO answers_v1 VALUES (?, ?)", [_hash(key), json.dumps(value)])
 
     def reply(self, key: object, ask: Callable[[], Any]) -> Any:
-        """The reply to one request. A bad one was paid for too, so it is kept and raised again."""
-        if (kept := self.get(key)) is None:
+        """The reply to one request. A bad one was paid for too, so it is kept and raised again.
+
+        One that was cut off is asked for again, since other settings may let it finish.
+        """
+        if (kept := self.get(key)) is None or kept.get("unusable") == "cut off":
             try:
                 kept = {"reply": ask()}
             except UnusableReply as error:

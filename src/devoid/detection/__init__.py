@@ -2,7 +2,26 @@
 
 from devoid.detection.detections import Detections
 from devoid.detection.detector import Detector, boxable
-from devoid.detection.outputs import FORMATS, Outputs, coco, label
+from devoid.detection.labels import coco
+from devoid.detection.marking import label
+from devoid.detection.outputs import FORMATS, Outputs
+from devoid.detection.report import Entry, Report
+from devoid.detection.tracking import FRAMES_APART, Subject, subjects_in, tracked
 from devoid.detection.verification import Verifier
 
-__all__ = ["FORMATS", "Detections", "Detector", "Outputs", "Verifier", "boxable", "coco", "label"]
+__all__ = [
+    "FORMATS",
+    "FRAMES_APART",
+    "Detections",
+    "Detector",
+    "Entry",
+    "Outputs",
+    "Report",
+    "Subject",
+    "Verifier",
+    "boxable",
+    "coco",
+    "label",
+    "subjects_in",
+    "tracked",
+]

@@ -133,6 +133,8 @@ class AdaptedRegions:
 
 
 class AdaptedGrounder:
+    threshold = Grounder.threshold
+
     """Grounding DINO with merged tokens, or Qwen2.5-VL."""
 
     def __init__(self, config: AdapterConfig, grounder: Grounder) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 from devoid.scoring import Box, Reasons
 from devoid.system import require
 
+_APART = "unsure", "others"
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -18,7 +20,8 @@ class Detections:
 
     `xyxy` is in pixels of the upright photo, which is `size` (width, height). `reasons` holds a dict for
     each box: the probability of its subject and of each condition. `unsure` holds the subjects that were
-    found but could not be judged either way; they are never among the boxes here.
+    found but could not be judged either way; they are never among the boxes here. `others` holds
+    the subjects that do not fit, if they were looked for.
     """
 
     xyxy: np.ndarray = field(default_factory=lambda: np.empty((0, 4), np.float32))
@@ -31,6 +34,7 @@ class Detections:
     times: np.ndarray | None = None  # of each box's frame, in a video
     time: float | None = None  # of the frame or, where there are several, that of the best box
     accepted: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # by the default threshold
+    others: Detections | None = None
 
     def __post_init__(self) -> None:
         count = len(self.xyxy)
@@ -61,11 +65,14 @@ class Detections:
         """The time of each box, or None for each in a photo."""
         return [self.time] * len(self) if self.times is None else self.times.tolist()
 
+    def _apart(self, change: Callable[[Detections], Detections]) -> dict[str, Any]:
+        return {name: None if (part := getattr(self, name)) is None else change(part) for name in _APART}
+
     def at(self, time: float | None) -> Detections:
         """The boxes of one frame. Those without a time yet are given this one."""
-        unsure = None if self.unsure is None else self.unsure.at(time)
+        apart = self._apart(lambda part: part.at(time))
         own = self if self.times is None else self[self.times == time]
-        return replace(own, unsure=unsure, time=time, times=None if time is None else np.full(len(own), time))
+        return replace(own, **apart, time=time, times=None if time is None else np.full(len(own), time))
 
     @classmethod
     def of(
@@ -91,8 +98,10 @@ class Detections:
             return box.matches if threshold is None else box.confidence >= threshold
 
         listed = sorted(filter(is_listed, objects), key=lambda box: -box.confidence)
+        rest = [box for box in objects if not is_listed(box)]
+        others = [box for box in rest if not box.undecided and next(iter(box.reasons.values()), 0) > 0.5]
         return replace(
-            table(listed), unsure=table([box for box in objects if box.undecided and not is_listed(box)])
+            table(listed), unsure=table([box for box in rest if box.undecided]), others=table(others)
         )
 
     @classmethod
@@ -102,15 +111,15 @@ class Detections:
         return cls.of_frames([part._as_class(number, parts) for number, part in enumerate(parts)])
 
     def _as_class(self, number: int, parts: Sequence[Detections]) -> Detections:
-        unsure = None if self.unsure is None else self.unsure._as_class(number, parts)
+        apart = self._apart(lambda part: part._as_class(number, parts))
         return replace(
-            self, class_id=self.class_id + number, texts=tuple(part.texts[0] for part in parts), unsure=unsure
+            self, class_id=self.class_id + number, texts=tuple(part.texts[0] for part in parts), **apart
         )
 
     @classmethod
     def of_frames(cls, parts: Sequence[Detections]) -> Detections:
         """One result from several with the same texts."""
-        unsure = [part.unsure for part in parts if part.unsure is not None]
+        apart = {name: [p for part in parts if (p := getattr(part, name)) is not None] for name in _APART}
         arrays = (
             "xyxy",
             "confidence",
@@ -121,11 +130,11 @@ class Detections:
         columns: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
         }
+        columns |= {name: cls.of_frames(own) if own else None for name, own in apart.items()}
         joined = replace(
             parts[0],
             **columns,
             reasons=tuple(reason for part in parts for reason in part.reasons),
-            unsure=cls.of_frames(unsure) if unsure else None,
         )
         joined = joined[np.argsort(-joined.confidence, kind="stable")]
         return replace(joined, time=next(iter(joined.seconds), joined.time))

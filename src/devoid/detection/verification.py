@@ -39,11 +39,12 @@ class Verifier:
         url: str | None = None,
         key_env: str | None = None,
         mode: str = "crop",
+        reasoning_effort: str | None = None,
     ) -> None:
         if mode not in MODES:
             raise ValueError(f"the verifier's mode is {mode!r}; choose {' or '.join(MODES)}")
-        self.mode, self.answerer = mode, open_answerer(model, url, key_env)
-        self._arguments = model, url, key_env, mode
+        self.mode, self.answerer = mode, open_answerer(model, url, key_env, reasoning_effort)
+        self._arguments = model, url, key_env, mode, reasoning_effort
 
     def __reduce__(self) -> tuple[type[Verifier], tuple]:
         return Verifier, self._arguments

@@ -75,6 +75,8 @@ class Record:
 
         def photos() -> Iterator[Photo]:
             for time, photo in frames:
+                if photo.marked and refuse_drawn:
+                    raise MediaError(DRAWN)
                 times.append(time)
                 yield photo
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -156,6 +157,13 @@ class Library:
         """Whether the answers come with probabilities and a cut-off."""
         snapshot = self.snapshot()
         return bool(len(snapshot)) and self.models.calibration(bool(snapshot.has_regions.any())).fitted
+
+    def has_changed(self, path: Path) -> bool:
+        """Whether an indexed file has been edited since, so that its answers are those of its old content."""
+        snapshot = self.snapshot()
+        with suppress(OSError, ValueError):
+            return snapshot.has_changed(snapshot.find(path))
+        return False
 
     def resolve(self, file: Path) -> Path:
         """A file inside the library, however its path is spelt, as the index spells it."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from devoid.index import FirstStage, Snapshot
-from devoid.library.listing import match_of
+from devoid.library.listing import checked, match_of
 from devoid.library.searching import Match, all_answers
 from devoid.scoring import Answer, Box, Scorer
 from devoid.scoring.logic import SURELY, SURELY_NOT
@@ -37,7 +37,10 @@ def piles(snapshot: Snapshot, stage: FirstStage | None, scorer: Scorer, pile: st
     files = np.flatnonzero(members[pile])
     files = files[np.argsort(certainty[files], kind="stable")[:top]]
     found = dict(snapshot.each_answer(scorer, files, boxes=0))
-    doubts = [Doubt(match_of(snapshot, file, found[file]), *_doubt(found[file])) for file in files.tolist()]
+    doubts = [
+        Doubt(checked(snapshot, file, match_of(snapshot, file, found[file])), *_doubt(found[file]))
+        for file in files.tolist()
+    ]
     return Piles({name: int(own.sum()) for name, own in members.items()}, doubts, int(answers.answered.sum()))
 
 

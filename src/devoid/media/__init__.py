@@ -3,7 +3,7 @@
 from devoid.media.drawing import contact_sheet, draw_boxes, draw_letters
 from devoid.media.facts import read_facts
 from devoid.media.files import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES, MediaError, digest_of, is_video
-from devoid.media.frames import is_clip, read_frame, read_frames
+from devoid.media.frames import Frames, is_clip, read_frame, read_frames
 from devoid.media.left_out import LeftOut
 from devoid.media.photo import DRAWN, Frame, Photo
 from devoid.media.reading import each_image, read_photo
@@ -16,6 +16,7 @@ __all__ = [
     "RAW_SUFFIXES",
     "VIDEO_SUFFIXES",
     "Frame",
+    "Frames",
     "LeftOut",
     "MediaError",
     "Photo",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,18 +21,19 @@ from devoid.media.sampling import MAX_FRAMES, THIN_FRAMES, THUMBNAIL, Plan, choo
 from devoid.media.streaming import is_tiff, read_streamed, tiff_pages
 from devoid.system import check_stop
 
+T = TypeVar("T")
 Source = str | os.PathLike | bytes
 _SHORT = 60  # frames, up to which an animation has every change looked at
 _SHORTEST_FRAME = 0.02  # seconds
 
 
-class Frames(Iterator[Frame]):
+class Frames(Iterator[T]):
     """`thin` says that the clip is too long for each second and each cut to be among them."""
 
-    def __init__(self, frames: Iterator[Frame], thin: bool) -> None:
+    def __init__(self, frames: Iterator[T], thin: bool) -> None:
         self._frames, self.thin = frames, thin
 
-    def __next__(self) -> Frame:
+    def __next__(self) -> T:
         return next(self._frames)
 
 
@@ -49,7 +50,7 @@ def is_clip(source: Any) -> bool:
 
 def read_frames(
     source: Source, side: int | None = None, count: int | None = None, apart: float | None = None
-) -> Frames:
+) -> Frames[Frame]:
     """A frame for each second and each cut, without those that did not change. A page counts as a second.
 
     `count` asks for so many frames of a video, evenly spread, and `apart` for one every so many seconds.

@@ -1,22 +1,29 @@
-"""Pictures to files and to bytes."""
+"""Pictures and videos to files and to bytes."""
 
 from __future__ import annotations
 
 import io
 import os
+from collections.abc import Iterable
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from devoid.media.files import MediaError
+from devoid.media.colour import exif_tags
+from devoid.media.files import MediaError, is_video, opened
+from devoid.media.frames import read_frame
 from devoid.media.photo import MARK, SOFTWARE_TAG, Photo
 from devoid.media.reading import read_photo
 from devoid.system import write_atomically
+from devoid.system.files import replacing
 
 if TYPE_CHECKING:
     from PIL import Image
 
 PICTURE_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}
 _LONGEST = {"JPEG": 65_500, "PNG": 100_000, "WEBP": 16_383}  # pixels that the format can hold
+_MILLISECOND = Fraction(1, 1000)
 
 
 def jpeg_bytes(photo: Photo | Image.Image, side: int | None = None) -> bytes:
@@ -43,9 +50,41 @@ def save_picture(image: Photo | Image.Image, path: str | os.PathLike) -> None:
 
 def is_ours(path: Path) -> bool:
     try:
-        return read_photo(path, side=32).marked
+        return (read_frame(path, 0, side=32) if is_video(path) else read_photo(path, side=32)).marked
     except MediaError:
         return False
+
+
+def is_plain(path: Path) -> bool:
+    """Whether any program reads it as devoid does: an upright 8-bit JPEG or PNG, without transparency."""
+    from PIL.JpegImagePlugin import JpegImageFile
+    from PIL.PngImagePlugin import PngImageFile
+
+    kind = {".jpg": JpegImageFile, ".jpeg": JpegImageFile, ".png": PngImageFile}.get(path.suffix.lower())
+    with suppress(MediaError, OSError), opened(path) as stream:
+        image = kind and kind(stream)
+        return bool(image and image.mode in ("RGB", "L") and exif_tags(image.info.get("exif", b""))[0] == 1)
+    return False
+
+
+def save_video(frames: Iterable[tuple[float, Image.Image]], path: Path) -> None:
+    """An MP4 without sound, from each frame's time and picture, and marked as devoid's."""
+    import av
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file, av.open(file, "w", "mp4") as container:
+        container.metadata["comment"] = MARK
+        stream: Any = None
+        last = -1
+        for time, image in frames:
+            if stream is None:
+                stream = container.add_stream("h264", 30, {"preset": "veryfast"}, time_base=_MILLISECOND)
+                stream.width, stream.height = (length + length % 2 for length in image.size)
+                stream.codec_context.time_base = _MILLISECOND
+            frame = av.VideoFrame.from_image(image)
+            frame.time_base, frame.pts = _MILLISECOND, (last := max(last + 1, round(1000 * time)))
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
 
 
 def _encoded(photo: Photo | Image.Image, format: str, side: int | None = None, exif: bytes = b"") -> bytes:

@@ -13,7 +13,7 @@ from devoid.media.colour import array_image, develop
 from devoid.media.files import MediaError, opened
 from devoid.media.hdr import Signal
 from devoid.media.limits import admit, reduction
-from devoid.media.photo import Frame, Photo
+from devoid.media.photo import MARK, Frame, Photo
 from devoid.media.sampling import THIN_FRAMES, THUMBNAIL, Plan, choose, evenly
 from devoid.system import check_stop
 
@@ -177,4 +177,5 @@ def _upright(video: Any, frame: Any, side: int | None) -> Photo:
     pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
     quarter_turns = round(frame.rotation / 90) % 4  # anticlockwise
     signal = Signal(frame.color_primaries, frame.color_trc)
-    return develop(array_image(pixels), size, orientation=(1, 8, 3, 6)[quarter_turns], signal=signal)
+    is_ours = video.container.metadata.get("comment") == MARK
+    return develop(array_image(pixels), size, 1, None, (1, 8, 3, 6)[quarter_turns], is_ours, signal)

@@ -53,7 +53,8 @@ def locate(name: str | Path) -> Checkpoint:
     path = Path(source) if local.exists() else snapshots([name])[0]
     if not architecture and not is_complete(path):
         raise ModelError(
-            f"model {name!r}: needs config.json, safetensors weights, a processor and a tokenizer"
+            f"model {name!r}: needs config.json, safetensors weights, a processor and a tokenizer; "
+            "if only another revision has them, write NAME@REVISION"
         )
     stats = _stats(path)
     key, build = (hashlib.sha256((architecture or "").encode()) for _ in range(2))

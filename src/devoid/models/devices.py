@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from devoid.models.downloading import ModelError
-from devoid.models.runtime import Run, exact
+from devoid.models.runtime import Run, exact, has_bfloat16
 from devoid.system import cache_folder, install_command, require_torch, write_atomically
 
 _LARGEST_BATCH = 16
@@ -40,6 +40,14 @@ def device() -> str | None:
     import torch
 
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
+
+
+def fast_bfloat16(device: str) -> bool:
+    import torch
+
+    if device.startswith("cuda"):
+        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and has_bfloat16()
 
 
 @cache

@@ -29,7 +29,8 @@ TIMEOUT = 180.0
 _LONGEST_SIDE = 1024
 _FAILURES_IN_A_ROW = 8
 _HEADERS = {"accept": "application/json", "content-type": "application/json", "user-agent": "devoid"}
-_OPTIONAL = ("logprobs", "temperature", "response_format", "max_tokens")
+_OPTIONAL = ("logprobs", "temperature", "response_format", "max_tokens", "reasoning_effort")
+_ROOM_TO_THINK = 2000  # tokens
 
 log = logging.getLogger("devoid")
 
@@ -78,6 +79,7 @@ class Endpoint:
         key_env: str | None = None,
         workers: int = 4,
         usage: Usage | None = None,
+        reasoning_effort: str | None = None,
     ) -> None:
         self.url, local = _checked(url)
         if not model:
@@ -110,7 +112,7 @@ class Endpoint:
         self._running: list[tuple[int, int]] = []  # the most that each request in flight may use
         self._picture: int | None = None
         self._rejected: set[str] = set()
-        self._failures = 0
+        self._failures, self._effort, self._thinks = 0, reasoning_effort, False
 
     def logits(self, photo: Photo, questions: Sequence[str], together: bool = False) -> np.ndarray:
         if not together or len(questions) < 2:
@@ -140,8 +142,7 @@ class Endpoint:
         try:
             text, choice = self._ask(photo, question + YES_OR_NO, 16, logprobs=True)
             if not (word := re.match(r"\W*(yes|no)\b", text, re.IGNORECASE)):
-                cut = choice.get("finish_reason") == "length" and not text
-                raise UnusableReply("cut off" if cut else "neither yes nor no")
+                raise UnusableReply("neither yes nor no")
         except UnusableReply as error:
             self._count(error)
             return math.nan
@@ -155,6 +156,24 @@ class Endpoint:
             self.usage.unusable[error.kind] += 1
 
     def _ask(self, photo: Photo, text: str, limit: int, **options: Any) -> tuple[str, dict[str, Any]]:
+        """A model that spends all its tokens on thought is asked not to think, and given room if it must."""
+        while True:
+            thinks = self._thinks
+            effort = self._effort or ("none" if thinks else None)
+            more = {"reasoning_effort": effort} if effort else {}
+            reply, choice = self._complete(photo, text, limit + _ROOM_TO_THINK * thinks, **options, **more)
+            if reply := re.sub(r"(?s)^<think>.*?(</think>|$)", "", reply).strip():
+                return reply, choice
+            if choice.get("finish_reason") != "length":
+                return reply, choice
+            if thinks:
+                raise EndpointError(
+                    f"{self.name} thinks until its tokens run out, and answers nothing; "
+                    "give a lower reasoning effort, or name a model that does not think"
+                )
+            self._thinks = True
+
+    def _complete(self, photo: Photo, text: str, limit: int, **options: Any) -> tuple[str, dict[str, Any]]:
         """One completion, counted and kept within the cap."""
         text = text.encode(errors="replace").decode()
         with self._turn:
@@ -206,7 +225,9 @@ class Endpoint:
                 reply = self._client.post("/chat/completions", body=body, cast_to=object)
             except self._openai.APIStatusError as error:
                 status, said = error.status_code, " ".join(self._hidden(error.response.text).split())
-                if status in (400, 422) and (named := {n for n in _OPTIONAL if n in sent and n in said}):
+                if status in (400, 403, 422) and (
+                    named := {n for n in _OPTIONAL if n in sent and n in said.lower()}
+                ):
                     self._rejected |= named  # servers differ in the settings that they take
                     continue
                 if 300 <= status < 400:

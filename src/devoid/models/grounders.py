@@ -14,6 +14,7 @@ from devoid.media import Photo
 from devoid.models import devices, runtime
 from devoid.models.checkpoint import Checkpoint
 from devoid.models.downloading import ModelError
+from devoid.system import require_torch
 
 _NUMBER = r"\s*(-?\d+(?:\.\d+)?)\s*"
 _BOX = re.compile(rf"\[{_NUMBER},{_NUMBER},{_NUMBER},{_NUMBER}\]")
@@ -26,16 +27,19 @@ class Grounder(ABC):
 
     auto_class: ClassVar[str]
     side: ClassVar[int]  # the longest that the model is shown
-    dtype: ClassVar[str] = "float32"
+    dtype: ClassVar[str] = "float32"  # where the device is quick at 16 bits
+    threshold: ClassVar[float] = 0.25  # from which transformers' own post-processing keeps a box
 
     def __init__(self, checkpoint: Checkpoint) -> None:
+        require_torch("vlm", f"model {checkpoint.name!r}")
         import transformers
 
         from devoid.models.towers import load_model, load_pretrained
 
         self.checkpoint = checkpoint
+        halved = devices.fast_bfloat16(devices.device() or "cpu") and not runtime.exact()
         self.model = load_model(
-            getattr(transformers, self.auto_class), checkpoint, "float32" if runtime.exact() else self.dtype
+            getattr(transformers, self.auto_class), checkpoint, self.dtype if halved else "float32"
         )
         self.processor = load_pretrained(transformers.AutoProcessor, checkpoint)
         try:

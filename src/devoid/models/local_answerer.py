@@ -17,6 +17,7 @@ from devoid.models import devices, runtime
 from devoid.models.answering import ANSWER_MODEL, YES_OR_NO, Schema, UnusableReply, validated, with_schema
 from devoid.models.checkpoint import locate
 from devoid.models.downloading import ModelError
+from devoid.system import require_torch
 
 _SLOT = "QUESTIONGOESHERE"
 _YES_NO = ("yes", "no")
@@ -48,6 +49,7 @@ class LocalAnswerer:
 
     def __init__(self, name: str | os.PathLike | None = None) -> None:
         self.name = str(name or ANSWER_MODEL)
+        require_torch("vlm", f"model {self.name!r}")
         self.checkpoint = locate(self.name)
         self._lock = threading.RLock()  # some models keep a picture's positions between calls
 
@@ -64,7 +66,7 @@ class LocalAnswerer:
                 f"name a vision-language model such as {ANSWER_MODEL}"
             )
         device = devices.device() or "cpu"
-        dtype = torch.bfloat16 if fast_bfloat16(device) and not runtime.exact() else torch.float32
+        dtype = torch.bfloat16 if devices.fast_bfloat16(device) and not runtime.exact() else torch.float32
         model = load_pretrained(transformers.AutoModelForImageTextToText, self.checkpoint, dtype=dtype)
         try:
             return model.eval().to(device)
@@ -91,7 +93,7 @@ class LocalAnswerer:
 
         with self._lock, torch.inference_mode():
             opening, closing = self.opening(photo)
-            seen = self.model(**opening, use_cache=True, logits_to_keep=1).past_key_values
+            seen = self.model(**opening, use_cache=True, logits_to_keep=1).cache
             shift = getattr(self.model.base_model, "rope_deltas", None)
 
         def ask(questions: Sequence[str], answers: Sequence[str]) -> np.ndarray:
@@ -175,11 +177,3 @@ def _families() -> Any:
     from transformers.models.auto import modeling_auto
 
     return modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
-
-
-def fast_bfloat16(device: str) -> bool:
-    import torch
-
-    if device.startswith("cuda"):
-        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and runtime.has_bfloat16()

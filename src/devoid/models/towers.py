@@ -147,21 +147,39 @@ def _owl(model: Any, processor: Any) -> Towers:
     )
 
 
+def _trained_with(open_clip: Any, checkpoint: Checkpoint, name: str, tag: str) -> dict[str, Any]:
+    """The preprocessing and activation of one of open_clip's pretrained tags. A file does not hold them."""
+    tags = open_clip.list_pretrained_tags_by_model(name)
+    if tag and tag not in tags:
+        raise ModelError(
+            f"model {checkpoint.name!r}: {name} has no tag {tag!r}; choose from {', '.join(tags)}"
+        )
+    if tag := tag or next((each for each in tags if each in checkpoint.path.name.lower()), ""):
+        return open_clip.get_pretrained_cfg(name, tag)
+    keys = "mean", "std", "interpolation", "resize_mode"
+    each = [{key: open_clip.get_pretrained_cfg(name, one)[key] for key in keys} for one in tags]
+    if "openai" not in tags and any(own != each[0] for own in each):
+        raise ModelError(f"model {checkpoint.name!r}: write {name}/TAG, with one of {', '.join(tags)}")
+    return each[tags.index("openai") if "openai" in tags else 0] if tags else {}
+
+
 def _open_clip(checkpoint: Checkpoint) -> Towers:
     open_clip = require("open_clip", "open-clip")
-    name = checkpoint.architecture
+    name, _, tag = (checkpoint.architecture or "").partition("/")
     if name not in open_clip.list_models():
         raise ModelError(f"model {checkpoint.name!r}: open_clip has no architecture {name!r}; try ViT-B-32")
     if any(key.startswith("hf_") for key in open_clip.get_model_config(name)["text_cfg"]):
         raise ModelError(
             f"model {checkpoint.name!r}: name this architecture's transformers checkpoint instead"
         )
-    model = open_clip.create_model(name, load_weights=False, pretrained_text=False)
+    trained = _trained_with(open_clip, checkpoint, name, tag)
+    quick = bool(trained.get("quick_gelu"))
+    model = open_clip.create_model(name, load_weights=False, pretrained_text=False, force_quick_gelu=quick)
     try:
         open_clip.load_checkpoint(model, str(checkpoint.path), weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, SafetensorError) as error:
         raise ModelError(f"model {checkpoint.name!r}: the file is not plain tensors of a {name}") from error
-    simple, images = open_clip.get_tokenizer(name), model.visual.preprocess_cfg
+    simple, images = open_clip.get_tokenizer(name), model.visual.preprocess_cfg | trained
     tokenizer = transformers.CLIPTokenizer(
         vocab=simple.encoder,
         merges=list(simple.bpe_ranks),
@@ -170,7 +188,10 @@ def _open_clip(checkpoint: Checkpoint) -> Towers:
         unk_token=end,
         pad_token=end,
     )
-    framing = Framing(int(torch.tensor(images["size"]).max()), 3, "crop")
+    fit: Any = "stretch" if images["resize_mode"] == "squash" else "crop"
+    framing = Framing(
+        int(torch.tensor(images["size"]).max()), 2 if images["interpolation"] == "bilinear" else 3, fit
+    )
     width = open_clip.get_model_config(name)["embed_dim"]
     return Towers(
         Spec(framing, _tokens(tokenizer, simple.context_length, pad=0), width),

@@ -87,6 +87,8 @@ class Calibration:
     curves: Curves = field(default_factory=Curves)
     search_strength: float = 0.5  # the correction's λ
     choice_strength: float = 1.9
+    label_threshold: float = 0.35  # the probability from which a box is a label
+    listed: float | None = None  # if set, every concept is listed from this probability
     thresholds: Mapping[str, float] = field(default_factory=dict)  # a concept is absent below its own
     # The mean embeddings of the photos fitted on, by feature. They give each word's usual level.
     means: Mapping[str, Sequence[float]] = field(default_factory=dict)
@@ -108,7 +110,7 @@ class Calibration:
             default = Limits.of_frequency(frequency) if (frequency := self.frequency(name)) else WORD_LIMITS
         own = (limit for words, limit in self.thresholds.items() if meaning(words).name == name)
         absent = min(own, default=default.absent)
-        return Limits(absent, max(absent, default.listed))
+        return Limits(absent, max(absent, self.listed or default.listed))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -121,6 +123,9 @@ class Calibration:
     def having(self, **networks: Network) -> "Calibration":
         return replace(self, networks={**self.networks, **networks})
 
+    def for_labelling(self) -> "Calibration":
+        return replace(self, listed=self.label_threshold)
+
     def for_a_grounder(self) -> "Calibration":
         """A grounder's logits are taken at their word. The numbers of the whole-photo model still hold."""
         own = {name: CAUTIOUS[name] for name in ("identity", "having", "close having")}
@@ -130,7 +135,7 @@ class Calibration:
         return replace(self, networks=shared | own, frequencies={})
 
     def dumps(self) -> str:
-        fields = {"version": FORMAT_VERSION} | asdict(self)
+        fields = {"version": FORMAT_VERSION} | {k: v for k, v in asdict(self).items() if v is not None}
         return "{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in fields.items()) + "\n}\n"
 
     @classmethod

@@ -39,7 +39,7 @@ class History:
 def accelerator() -> Any:
     """The launcher's choice of devices and precision. Without one, bfloat16 where the hardware has it."""
     accelerate = require("accelerate", "train")
-    from devoid.models.local_answerer import fast_bfloat16
+    from devoid.models.devices import fast_bfloat16
 
     # Unless told that it is on the CPU, each of a launcher's processes there would think itself alone.
     device = (

@@ -14,20 +14,22 @@ from starlette.types import ASGIApp
 
 from devoid.query import flip_part, parse
 from devoid.system import printable
-from devoid.web import exports, results
+from devoid.web import answers, exports, results
 from devoid.web.gallery import Gallery, Unknown
 from devoid.web.guard import Guard
 from devoid.web.indexer import Indexer
 from devoid.web.page import Page
 from devoid.web.results import Finder
 from devoid.web.schema import (
-    MAX_TOP,
+    Asked,
     Example,
     Export,
     Item,
+    Objects,
+    Opened,
+    Pile,
     Problem,
     Reading,
-    Refined,
     Results,
     Search,
     Status,
@@ -93,15 +95,15 @@ def _api(indexer: Indexer) -> APIRouter:
         return indexer.status
 
     @api.post("/index")
-    async def index() -> Status:
-        """Look for new and changed files in the background."""
-        indexer.start()
+    async def index(regions: bool = False) -> Status:
+        """Look for new and changed files in the background. `regions` completes a fast index."""
+        indexer.start(regions)
         return indexer.status
 
     @api.get("/reading")
-    def reading(q: str) -> Reading:
+    def reading(asked: Annotated[Asked, Query()]) -> Reading:
         """The wanted and unwanted parts of a query."""
-        return results.reading(indexer.library.read(q))
+        return results.reading(indexer.library.read(asked.typed()), asked.flip)
 
     @api.get("/flip")
     def flip(q: str, start: Annotated[int, Query(ge=0)], end: Annotated[int, Query(ge=0)]) -> Reading:
@@ -114,14 +116,24 @@ def _api(indexer: Indexer) -> APIRouter:
         return finder.photos(search, search.top)
 
     @api.get("/objects")
-    def objects(q: str, top: Annotated[int, Query(ge=1, le=MAX_TOP)] = 60, refine: Refined = 0) -> Results:
+    def objects(asked: Annotated[Objects, Query()]) -> Results:
         """The best objects first, each as an item with one box."""
-        return finder.objects(q, top, refine)
+        return finder.objects(asked.query(), asked.top, asked.refine)
+
+    @api.get("/pile")
+    def pile(asked: Annotated[Pile, Query()]) -> Results:
+        """One of a filter's piles, the most doubtful photos first."""
+        return finder.pile(asked, asked.top)
+
+    @api.get("/suggestions")
+    def suggestions(asked: Annotated[Asked, Query()]) -> list[str]:
+        """The things that are most common in the results, for `without`."""
+        return finder.suggestions(asked)
 
     @api.get("/photos/{id}")
-    def photo(id: str, q: str = "", refine: bool = False) -> Item:
+    def photo(id: str, asked: Annotated[Opened, Query()]) -> Item:
         """Each concept's probability in one photo, and the boxes of wanted and unwanted things."""
-        return finder.photo(id, q, refine)
+        return finder.photo(id, asked, asked.refine)
 
     @api.get(
         "/photos/{id}/picture", response_class=Response, responses={200: {"content": {"image/jpeg": _BINARY}}}
@@ -150,6 +162,7 @@ def _api(indexer: Indexer) -> APIRouter:
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return Response(exports.write(finder, export), media_type=media_type, headers=headers)
 
+    answers.add_routes(api, gallery)
     return api
 
 

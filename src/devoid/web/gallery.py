@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from devoid.library import IndexedFile, Library
-from devoid.media import Photo, is_video, jpeg_bytes, read_frame, read_photo
+from devoid.media import Photo, jpeg_bytes, read_frame, read_photo
 from devoid.system import cores, printable
 from devoid.web.schema import Corners, Item
 
@@ -65,16 +65,16 @@ class Gallery:
             self._examples.popitem(last=False)
         return id
 
-    def example(self, id: str) -> Photo:
-        return self._read(id, None, self.library.example_side)
+    def example(self, id: str, time: float | None = None) -> Photo:
+        return self._read(id, time, self.library.example_side)
 
     def picture(self, id: str, size: str, time: float | None, crop: Corners | None) -> bytes:
         """A new JPEG of the pixels. The file itself, with its metadata, is never sent."""
-        if id not in self._examples:
-            self.entry(id).path.stat()  # a deleted photo is not served from memory
-        return (self._thumbnail if size == "small" else self._render)(id, SIDES[size], time, crop)
+        # A deleted or edited photo is not served from memory.
+        version = 0 if id in self._examples else self.entry(id).path.stat().st_ctime_ns
+        return (self._thumbnail if size == "small" else self._render)(id, SIDES[size], time, crop, version)
 
-    def _render(self, id: str, side: int, time: float | None, crop: Corners | None) -> bytes:
+    def _render(self, id: str, side: int, time: float | None, crop: Corners | None, _version: int) -> bytes:
         zoom = 1.0
         if entry := self._entries.get(id):
             x0, y0, x1, y1 = crop or (0, 0, entry.width, entry.height)
@@ -89,6 +89,6 @@ class Gallery:
             return example
         entry = self.entry(id)
         with self._decoding:
-            if is_video(entry.path):
-                return read_frame(entry.path, entry.time or 0 if time is None else time, side)
+            if entry.time is not None:
+                return read_frame(entry.path, entry.time if time is None else time, side)
             return read_photo(entry.path, side)

@@ -5,11 +5,16 @@ import secrets
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_UPLOAD = 50_000_000  # bytes
 _TOO_LARGE = f"the upload is past the limit of {MAX_UPLOAD // 10**6} MB; send a smaller copy"
+_OLD_ADDRESS = """<!doctype html><html lang="en"><meta charset="utf-8"><title>devoid</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
+<h1>This address no longer works</h1>
+<p>Each start of <code>devoid serve</code> prints a new address. Open the whole of the latest one, from the
+terminal in which it runs. Your index and your answers are kept.</p></html>"""
 
 
 class Guard:
@@ -46,7 +51,9 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(Request(scope))
-        answer = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self.app
+        answer: ASGIApp = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self.app
+        if refusal and scope["path"] == "/" and "text/html" in Request(scope).headers.get("accept", ""):
+            answer = HTMLResponse(_OLD_ADDRESS, refusal[0])
         await answer(scope, counted, with_headers)
 
     def _refusal(self, request: Request) -> tuple[int, str] | None:

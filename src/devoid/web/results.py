@@ -1,27 +1,47 @@
 """The library's answers as the API lists them."""
 
 import threading
+from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 
 from devoid.detection import Detections, boxable
 from devoid.library import IndexedFile, Match, Reasons
-from devoid.query import Query, parse
+from devoid.query import Query, Role, flipped, parts
 from devoid.system import cores
-from devoid.web.gallery import Gallery, Unknown
-from devoid.web.schema import Box, Item, Part, Reading, Reason, Results, Search
+from devoid.web.gallery import Gallery, Unknown, display_name
+from devoid.web.schema import Asked, Box, Chip, Item, Part, Pile, Reading, Reason, Results, Search
 
 
-def reading(query: Query) -> Reading:
-    roles = {mark.span.start: mark.role for mark in query.marks}
+def reading(query: Query, flips: Collection[int] = ()) -> Reading:
+    """Of a query as it was typed. The marks and the chips show it with `flips` applied."""
+    named = parts(query)
+    turned = [span for number, part in enumerate(named) if number in flips for span in part.spans]
+    opposite: dict[Role, Role] = {"wanted": "unwanted", "unwanted": "wanted", "cue": "cue"}
+    roles = {
+        mark.span.start: opposite[mark.role]
+        if any(a <= mark.span.start and mark.span.end <= b for a, b in turned)
+        else mark.role
+        for mark in query.marks
+    }
     edges = sorted({0, len(query.text), *(edge for mark in query.marks for edge in mark.span)})
+    meant = flipped(query, flips)
     return Reading(
         text=query.text,
-        description=query.describe(),
+        description=meant.describe(),
         notes=list(query.notes),
-        wanted=list(query.wanted),
-        unwanted=list(query.unwanted),
+        wanted=list(meant.wanted),
+        unwanted=list(meant.unwanted),
         parts=[Part(text=query.text[a:b], role=roles.get(a), start=a, end=b) for a, b in pairwise(edges)],
+        chips=[
+            Chip(
+                text=part.text,
+                wanted=part.wanted != (number in flips),
+                kind=part.kind,
+                added=part.spans[0].start == len(query.text),
+            )
+            for number, part in enumerate(named)
+        ],
     )
 
 
@@ -34,8 +54,8 @@ class Finder:
         self._turn = threading.Semaphore(min(cores(), 2))
 
     def photos(self, search: Search, top: int | None) -> Results:
-        query = parse(search.q) if search.q.strip() else None
-        like = self.gallery.example(search.like) if search.like else None
+        query = None if search.is_empty else search.query()
+        like = self.gallery.example(search.like, search.like_time) if search.like else None
         with self._turn:
             count = top + 1 if top else len(self.library)
             cutoff = bool(query) and search.method == "logic" and not search.all and self.library.calibrated
@@ -50,11 +70,15 @@ class Finder:
         items = [self._item(files_by_path[each.path], each) for each in judged]
         for item, match in zip(items, matches, strict=True):
             item.score, item.time, item.away = match.score, match.time, match.away
+            item.changed, item.copies = (
+                match.changed,
+                [display_name(self.library, path) for path in match.copies],
+            )
         lacking = self.library.lacking(query) if query and search.method == "logic" else {}
         return self._results(items, top, cutoff).model_copy(update={"lacking": lacking})
 
-    def objects(self, text: str, top: int | None, refine: int = 0) -> Results:
-        detections, items = self.detections(boxable(parse(text)), top and top + 1, refine=refine), []
+    def objects(self, query: Query, top: int | None, refine: int = 0) -> Results:
+        detections, items = self.detections(boxable(query), top and top + 1, refine=refine), []
         calibrated = self.library.calibrated
         for place, file in enumerate(self.library.files(detections)):
             found = detections[file.path]
@@ -71,8 +95,40 @@ class Finder:
                 )
                 item.closer = place < refine
                 items.append(item)
+        status = self.library.status()
         items.sort(key=lambda item: (not item.closer, -(item.score or 0)))
-        return self._results(items, top, cutoff=True)
+        results, without = self._results(items, top, cutoff=True), status.indexed - status.with_regions
+        return results.model_copy(update={"searched": status.with_regions, "without_regions": without})
+
+    def pile(self, asked: Pile, top: int | None) -> Results:
+        """Each photo has the one box that it is in doubt for."""
+        with self._turn:
+            if not len(self.library):
+                return self._results([], top, cutoff=True)
+            counts, doubts, _ = self.library.piles(asked.query(), asked.pile, top or len(self.library))
+        items = []
+        for file, (match, reason, box) in zip(
+            self.library.files(d.match.path for d in doubts), doubts, strict=True
+        ):
+            item = self._item(file, match)
+            item.doubt = reason
+            if box and not item.changed:
+                shown = match.reasons.get(reason or "") if box.name == reason else None
+                item.boxes = [
+                    Box(name=box.name, wanted=box.wanted, xyxy=box.xyxy, probability=shown, time=box.time)
+                ]
+                item.time = box.time
+            items.append(item)
+        more = counts[asked.pile] > len(items)
+        return Results(items=items, more=more, searched=len(self.library), cutoff=True, piles=counts)
+
+    def suggestions(self, asked: Asked) -> list[str]:
+        with self._turn:
+            if asked.is_empty or not self.library.calibrated:
+                return []
+            return self.library.common_things(
+                query := asked.query(), [m.path for m in self.library.search(query, 40)]
+            )
 
     def detections(
         self, query: Query, top: int | None = None, paths: list[Path] | None = None, refine: int = 0
@@ -80,19 +136,27 @@ class Finder:
         """Boxes from the files that have regions so far."""
         with self._turn:
             status = self.library.status()
-            if 0 < status.with_regions < status.indexed:
+            if not status.with_regions:
+                return {}
+            if status.with_regions < status.indexed:
                 paths = [file.path for file in self.library.files(paths) if file.has_regions]
-            return self.library.detect(query, top=top, paths=paths, refine=refine) if status.indexed else {}
+            found = self.library.detect(query, top=top, paths=paths, refine=refine)
+            # Old boxes do not belong on new pixels.
+            return {path: boxes for path, boxes in found.items() if not self.library.has_changed(path)}
 
-    def photo(self, id: str, text: str, refine: bool = False) -> Item:
+    def photo(self, id: str, asked: Asked, refine: bool = False) -> Item:
         """One photo with all that there is to say about it for a query."""
         with self._turn:
             if not (file := next(self.library.files([self.gallery.entry(id).path]), None)):
                 raise Unknown("this photo has left the index; search again")
-            if not text.strip():
+            if asked.is_empty:
                 return self.gallery.item(file)
-            (match,) = self.library.judge(text, [file.path], refine=refine)
+            (match,) = self.library.judge(asked.query(), [file.path], boxes=0, refine=refine)
         item = self._item(file, match)
+        if match.changed:
+            return item
+        seen = [box for box in match.objects if box.matches or next(iter(box.reasons.values()), 0) > 0.5]
+        item.subjects = len(seen)
         for box in (box for box in (*match.objects, *match.sightings) if box.matches):
             shown = None if match.matches is None else box.reasons.get(box.name, box.confidence)
             item.boxes.append(
@@ -102,6 +166,7 @@ class Finder:
 
     def _item(self, file: IndexedFile, match: Match) -> Item:
         answer = {"score": match.score, "time": match.time, "fits": match.matches, "verdict": match.verdict}
+        answer |= {"answered": match.answered, "changed": match.changed, "away": match.away}
         return self.gallery.item(file).model_copy(
             update=answer | {"reasons": _reasons(match.reasons), "boxes": []}
         )

@@ -4,28 +4,66 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from devoid.query import Role
+from devoid.query import Query, Role, flipped, parse
 
 MAX_TOP = 10_000
 Corners = tuple[float, float, float, float]
 Refined = Annotated[int, Field(ge=0, le=100, description="How many of the leading photos get a closer look.")]
 
 
-class Search(BaseModel):
+class Asked(BaseModel):
     q: str = Field(
         default="", description="A description. With neither `q` nor `like`, files are in path order."
     )
+    without: list[str] = Field(default=[], max_length=50, description="More things that are unwanted.")
+    flip: list[Annotated[int, Field(ge=0)]] = Field(
+        default=[], max_length=200, description="The numbers of the chips that go to the other side."
+    )
+
+    def typed(self) -> Query:
+        return parse(self.q, self.without)
+
+    def query(self) -> Query:
+        return flipped(self.typed(), self.flip)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.q.strip() and not self.without
+
+
+class Objects(Asked):
+    top: int = Field(default=60, ge=1, le=MAX_TOP)
+    refine: Refined = 0
+
+
+class Opened(Asked):
+    refine: bool = False
+
+
+class Pile(Asked):
+    pile: Literal["keep", "unsure", "drop"] = "unsure"
+    top: int = Field(default=60, ge=1, le=MAX_TOP)
+
+
+class Settled(Asked):
+    id: str
+    keep: bool
+
+
+class Search(Asked):
     method: Literal["logic", "correct", "plain"] = "logic"
     like: str | None = Field(
         default=None, description="The id of an indexed photo or of an uploaded example."
     )
+    like_time: float | None = Field(default=None, ge=0, description="The frame of `like`, if it is a clip.")
     all: bool = Field(default=False, description="List the best photos even if they do not match.")
     top: int = Field(default=60, ge=1, le=MAX_TOP)
 
 
 class Export(Search):
-    format: Literal["paths", "csv", "coco"]
-    view: Literal["photos", "objects"] = "photos"
+    format: Literal["paths", "csv", "coco", "report"]
+    view: Literal["photos", "objects", "filter"] = "photos"
+    pile: Literal["keep", "unsure", "drop"] = "keep"
     refine: Refined = 0
     top: int | None = Field(default=None, ge=1, description="Every result, if left out.")  # type: ignore[assignment]
 
@@ -43,6 +81,15 @@ class Part(BaseModel):
     end: int
 
 
+class Chip(BaseModel):
+    """A part of the query's meaning. Its place in the list is its number for `flip`."""
+
+    text: str
+    wanted: bool
+    kind: str = Field(description="Such as thing, style, date or place.")
+    added: bool = Field(description="It came from `without`.")
+
+
 class Reading(BaseModel):
     text: str
     description: str
@@ -50,6 +97,7 @@ class Reading(BaseModel):
     wanted: list[str]
     unwanted: list[str]
     parts: list[Part]
+    chips: list[Chip]
 
 
 class Reason(BaseModel):
@@ -80,6 +128,13 @@ class Item(BaseModel):
     taken: str | None = Field(default=None, description="When, in ISO format.")
     place: str | None = Field(default=None, description="Where: town and country.")
     away: bool = Field(default=False, description="The file cannot be reached now.")
+    changed: bool = Field(default=False, description="Edited since it was indexed, so it has no boxes.")
+    copies: list[str] = Field(default=[], description="The names of the same shot's other files.")
+    answered: bool = Field(default=False, description="A person gave the verdict.")
+    doubt: str | None = Field(default=None, description="In a pile: the reason that speaks most against it.")
+    subjects: int | None = Field(
+        default=None, description="In an open photo: all its subjects, fitting or not."
+    )
     closer: bool = Field(default=False, description="Among the leading objects, whose photos were opened.")
     score: float | None = None
     fits: bool | None = Field(
@@ -100,6 +155,22 @@ class Results(BaseModel):
     lacking: dict[str, int] = Field(
         default={}, description="Files left out for want of a date, place or camera."
     )
+    without_regions: int = Field(default=0, description="Files that objects could not be looked for in.")
+    piles: dict[str, int] = Field(default={}, description="In a filter: each pile's size.")
+
+
+class Taught(BaseModel):
+    concept: str
+    there: int
+    absent: int
+
+
+class Answers(BaseModel):
+    """A person's answers about this folder's photos, and what all answers have taught."""
+
+    count: int
+    taught: list[Taught]
+    given: list[str] = Field(default=[], description="The ids of those just stored, for withdrawing them.")
 
 
 class Example(BaseModel):
@@ -113,13 +184,16 @@ class Skipped(BaseModel):
 
 class Status(BaseModel):
     folder: str
-    phase: Literal["preparing", "indexing", "ready", "failed"] = "preparing"
-    done: int = Field(default=0, description="Files read by this update.")
+    phase: Literal["preparing", "downloading", "indexing", "ready", "failed"] = "preparing"
+    done: int = Field(default=0, description="Files read by this update, or bytes downloaded.")
     total: int = Field(default=0, description="Files that this update has to read.")
     seconds_left: float | None = None
     indexed: int = Field(default=0, description="Files in the index before or after this update.")
     calibrated: bool | None = Field(default=None, description="Null while nothing is indexed.")
     away: bool = Field(default=False, description="The folder is unreachable or empty.")
+    path: str = Field(default="", description="The folder in full.")
+    left_out: str = Field(default="", description="What the folder holds and no answer covers.")
+    changes: str | None = Field(default=None, description="What the last update that was asked for found.")
     skipped_count: int = 0
     skipped: list[Skipped] = Field(default=[], description="The first hundred.")
     error: str | None = None

@@ -41,9 +41,10 @@ export const state = (symbol, title, text, ...actions) =>
 
 export const button = (label, onclick) => h("button.button", { onclick }, label);
 
-export function toast(error) {
-  if (error.name === "AbortError") return;
-  const message = h("p", {}, icon("alert"), sentence(error.message));
+export const toast = (error) => error.name === "AbortError" || say(error.message);
+
+export function say(text) {
+  const message = h("p", {}, icon("alert"), sentence(text));
   fill($("toast"), message);
   setTimeout(() => message.remove(), 7000);
 }

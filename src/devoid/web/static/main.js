@@ -1,9 +1,11 @@
-import { $, fill, h } from "./dom.js";
+import { $, fill, h, say } from "./dom.js";
+import "./filter.js";
 import { neighbour } from "./grid.js";
 import { busy, isEmpty, load, search } from "./results.js";
-import { follow, go, link, route } from "./route.js";
+import { AFRESH, follow, go, link, route } from "./route.js";
 import { showQuery } from "./searchbox.js";
 import { indexing, status, watch } from "./status.js";
+import "./suggestions.js";
 import { showViewer } from "./viewer.js";
 
 const EXAMPLES = [
@@ -15,16 +17,18 @@ const EXAMPLES = [
 const PAUSE = 3000; // the fewest milliseconds between refreshes while indexing goes on
 let [listed, indexed, restUntil] = [null, "", 0];
 
-const progress = () => `${indexing()} ${status.done} ${status.indexed} ${status.error}`;
+const progress = () => `${indexing() ? status.done : status.updates} ${status.indexed} ${status.error}`;
 
 async function render() {
   const { open, ...asked } = route();
-  if (listed !== JSON.stringify(asked)) {
-    [listed, indexed] = [JSON.stringify(asked), progress()];
+  if (JSON.stringify(listed) !== JSON.stringify(asked)) {
+    const inPlace = JSON.stringify({ ...listed, all: asked.all }) === JSON.stringify(asked);
+    [listed, indexed] = [asked, progress()];
+    $("newer").hidden = true;
     showControls(asked);
     showQuery();
     if (!open) showViewer();
-    await timed(search);
+    await timed(() => search(inPlace));
   }
   showViewer();
 }
@@ -38,22 +42,29 @@ async function timed(loader) {
 }
 
 function showControls({ q, like, view, compare }) {
-  const objects = Boolean(q) && view === "objects";
+  const shown = (q && view) || "photos";
   document.title = q ? `${q} · devoid` : "devoid";
   $("toolbar").hidden = !q && !like;
   $("welcome").hidden ||= !$("toolbar").hidden;
-  for (const choice of $("views").children) choice.ariaPressed = (choice.dataset.view === "objects") === objects;
-  $("views").lastElementChild.disabled = !q;
-  $("comparing").hidden = !q || objects;
+  for (const choice of $("views").children) {
+    choice.ariaPressed = choice.dataset.view === shown;
+    choice.disabled = !q && choice.dataset.view !== "photos";
+  }
+  $("comparing").hidden = !q || shown !== "photos";
   $("compare").checked = Boolean(compare);
 }
 
 /** Take in newly indexed photos, but never move the tiles that someone is looking through. */
 async function refresh() {
   if (listed === null || indexed === progress() || busy() || status.phase === "lost") return;
-  const reading = scrollY > 100 || $("viewer").open || document.activeElement.matches(".tile:focus-visible");
-  if (!isEmpty() && (reading || (indexing() && Date.now() < restUntil))) return;
+  const reading = scrollY > 100 || $("viewer").open || document.activeElement.matches(".tile:focus-visible, .filter .tile");
+  $("newer").hidden = isEmpty() || !reading;
+  if (isEmpty() || !(reading || (indexing() && Date.now() < restUntil))) await takeIn();
+}
+
+async function takeIn() {
   indexed = progress();
+  $("newer").hidden = true;
   await timed(load);
 }
 
@@ -81,17 +92,22 @@ function onKey(event) {
 fill(
   $("examples"),
   EXAMPLES.map(([start, unwanted]) => {
-    const changes = { q: start + unwanted, view: "", all: "" };
+    const changes = { q: start + unwanted, view: "", ...AFRESH };
     return h("a.button", { href: link(changes), onclick: follow(changes) }, h("span", {}, start, h("em", {}, unwanted)));
   }),
 );
-$("home").onclick = follow({ q: "", like: "", view: "", compare: "", all: "" });
+$("home").onclick = follow({ q: "", like: "", view: "", compare: "", like_time: "", ...AFRESH });
+$("newer").onclick = takeIn;
 $("compare").onchange = ({ target }) => go({ compare: target.checked && 1 });
 for (const choice of $("views").children) {
-  choice.onclick = () => go(choice.dataset.view === "objects" ? { view: "objects", like: "" } : { view: "" });
+  const { view } = choice.dataset;
+  choice.onclick = () => {
+    if (view !== "photos" && route().like) say("The example photo is set aside: only Photos can use one.");
+    go(view === "photos" ? { view: "" } : { view, like: "", like_time: "", all: "" });
+  };
 }
 addEventListener("click", ({ target }) => {
-  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target) || !target.isConnected;
 });
 addEventListener("keydown", onKey);
 addEventListener("popstate", render);

@@ -3,16 +3,16 @@
 import { ask, latest, picture } from "./api.js";
 import { $, button, clock, fill, h, icon, named, number, percent, place, role, sentence, state } from "./dom.js";
 import { extend, listOf } from "./results.js";
-import { go, route } from "./route.js";
+import { go, query, route } from "./route.js";
 
 const viewer = $("viewer");
 const loading = latest();
-let key = "";
+let [key, shownTime] = ["", null];
 
 const idOf = (key) => key.split("-")[0];
 
 export async function showViewer() {
-  const { open, q } = route();
+  const { open } = route();
   const signal = loading();
   if (!open) return hide();
   key = open;
@@ -24,12 +24,15 @@ export async function showViewer() {
   if (position > items.length - 10) extend();
   if (!viewer.open) viewer.showModal();
   fill($("why"), []);
-  if (listed) paint(listed, listed.time, listed.boxes[0]);
+  const object = listed?.view === "objects" && listed;
+  if (listed) paint(listed, listed.time, object && object.boxes[0]);
   try {
-    const photo = await ask(`photos/${encodeURIComponent(idOf(key))}`, { q, refine: listed?.closer }, { signal });
-    const draw = (time) => paint(photo, time, listed?.boxes[0]);
+    const photo = await ask(`photos/${encodeURIComponent(idOf(key))}`, { ...query(), refine: listed?.closer }, { signal });
+    // A pile's box of doubt is too faint to be among those that were seen.
+    const doubted = listed?.view === "filter" ? listed.boxes.filter((box) => !photo.boxes.some((each) => each.name === box.name)) : [];
+    const draw = (time) => paint({ ...photo, boxes: [...photo.boxes, ...doubted] }, time, object && object.boxes[0]);
     draw((listed ?? photo).time);
-    explain(photo, listed?.boxes[0] && listed, draw);
+    explain({ ...photo, copies: listed?.copies ?? [] }, object, draw);
   } catch (error) {
     if (signal.aborted) return;
     if (!listed) for (const id of ["name", "facts", "frame"]) fill($(id), []);
@@ -45,14 +48,15 @@ function hide() {
   tile?.focus();
 }
 
-function paint({ id, name, width, height, boxes, taken, place: where }, time, chosen) {
+function paint({ id, name, width, height, boxes, taken, place: where, changed }, time, chosen) {
   const frame = $("frame");
-  const source = picture(id, { size: "large", time });
+  const source = picture(id, { size: "large", time, changed });
+  shownTime = time;
   if (frame.querySelector("img.large")?.getAttribute("src") !== source) {
     // The thumbnail is in the browser's cache, and stands in until the large picture comes.
     const onerror = () => fill(frame, state("alert", "This file cannot be shown", "It has been moved or changed, or its drive is away."));
     const large = h("img.large", { src: source, alt: name, onerror: () => large.isConnected && onerror() });
-    fill(frame, h("img", { src: picture(id, { time }), alt: "" }), large, h("div.boxes"));
+    fill(frame, h("img", { src: picture(id, { time, changed }), alt: "" }), large, h("div.boxes"));
   }
   frame.style.setProperty("--shape", width / height);
   const area = ({ xyxy: [x0, y0, x1, y1] }) => (x1 - x0) * (y1 - y0);
@@ -63,10 +67,14 @@ function paint({ id, name, width, height, boxes, taken, place: where }, time, ch
   fill($("facts"), `${number(width)} × ${number(height)}`, time !== null && ` · video at ${clock(time)}`, taken && ` · ${taken.slice(0, 10)}`, where && ` · ${where}`);
 }
 
-/** A label that would cover an earlier one shows only while its box is pointed at. */
+/** Labels are kept on the stage. One that would cover an earlier one shows only while its box is pointed at. */
 function thinLabels() {
   const taken = [];
   for (const label of viewer.querySelectorAll(".box:not(.other) span")) {
+    label.style.translate = "";
+    const [stage, own] = [$("stage").getBoundingClientRect(), label.getBoundingClientRect()];
+    const across = Math.max(stage.left - own.left, Math.min(0, stage.right - own.right));
+    label.style.translate = `${across}px ${Math.max(0, stage.top - own.top)}px`;
     const a = label.getBoundingClientRect();
     const covers = taken.some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
     if (!label.classList.toggle("crowded", covers)) taken.push(a);
@@ -85,18 +93,21 @@ function outline(box, whole, chosen) {
   return place(h(["div.box", ...classes.filter(Boolean)].join("."), {}, label), box.xyxy, whole);
 }
 
-function explain({ fits, verdict: firm, reasons, boxes }, object, draw) {
+function explain({ fits, verdict: firm, reasons, boxes, subjects, copies, changed, answered }, object, draw) {
   const words = firm === "unsure" ? ["Probably matches", "Probably does not match"] : ["Matches", "Does not match"];
   const verdict = fits ? ["wanted", words[0]] : ["unwanted", words[1]];
   const group = (title, rows) => rows.length && h("section", {}, h("h3", {}, title), rows);
   const seen = Map.groupBy(boxes, (box) => `${role(box)} ${box.name} ${box.time}`);
   fill(
     $("why"),
+    changed && h("p.notice", {}, "This file has changed since it was indexed, so what follows is about its old content."),
+    answered && h("p.notice", {}, "You gave this verdict."),
     !object && fits !== null && h(`p.verdict.${verdict[0]}`, {}, icon(verdict[0]), h("span", {}, h("b", {}, verdict[1]), route().q)),
     object && group("This object", object.reasons.map(meter)),
     !object && group("Wanted", reasons.filter((each) => each.wanted).map(meter)),
     !object && group("Unwanted", reasons.filter((each) => !each.wanted).map(meter)),
-    group("Seen in the picture", [...seen.values()].map((same) => sighting(same, draw))),
+    group("Seen in the picture", [...seen.values()].map((same) => sighting(same, draw, same[0].wanted && same[0].name === boxes[0].name && subjects))),
+    group("The same shot", copies.map((name) => h("p.copy", {}, name))),
   );
 }
 
@@ -107,13 +118,14 @@ function meter(reason) {
   return h(`div.row.${role(reason)}`, {}, icon(role(reason)), h("span", {}, named(reason)), value, h("div.meter", {}, bar));
 }
 
-function sighting([box, ...others], draw) {
+function sighting([box, ...others], draw, subjects) {
+  const count = subjects > others.length + 1 ? `${others.length + 1} of ${subjects} fit` : `× ${others.length + 1}`;
   return h(
     `div.row.${role(box)}`,
     {},
     h("i.swatch"),
     h("span", {}, box.name),
-    box.time === null ? h("b", {}, `× ${others.length + 1}`) : button([icon("play"), clock(box.time)], () => draw(box.time)),
+    box.time === null ? h("b", {}, count) : button([icon("play"), clock(box.time)], () => draw(box.time)),
   );
 }
 
@@ -132,7 +144,7 @@ $("previous").onclick = () => step(-1);
 $("next").onclick = () => step(1);
 $("close").onclick = () => viewer.close();
 $("stage").onclick = ({ target }) => target === $("stage") && viewer.close();
-$("similar").onclick = () => go({ like: idOf(key), view: "" });
+$("similar").onclick = () => go({ like: idOf(key), like_time: shownTime ?? "", view: "", all: "" });
 new ResizeObserver(thinLabels).observe($("frame"));
 viewer.onclose = () => key && !viewer.open && close();
 addEventListener("keydown", (event) => {
