@@ -13,12 +13,14 @@ def box(kind, *parts, version=None):
 
 def coded(pixels, format):
     with av.open(file := io.BytesIO(), "w", "mp4") as container:
-        options = {"x265-params": "log-level=none:qp=4:range=full"}
+        options = {"x265-params": "log-level=none:qp=4:bframes=0:range=full"}
         stream = container.add_stream(
             "libx265", 1, options, width=pixels.shape[1], height=len(pixels), pix_fmt=format
         )
         frame = av.VideoFrame.from_ndarray(pixels).reformat(format=format, dst_color_range=2)
-        container.mux([*stream.encode(frame), *stream.encode()])
+        for packet in (*stream.encode(frame), *stream.encode()):
+            packet.pts = packet.dts = 0
+            container.mux(packet)
     with av.open(io.BytesIO(file.getvalue())) as container:
         return container.streams.video[0].codec_context.extradata, bytes(next(container.demux()))
 

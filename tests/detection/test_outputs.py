@@ -79,16 +79,14 @@ def test_names_never_collide(tmp_path):
     ]
     outputs = written(tmp_path, names, formats=FORMATS)
     files = {str(path).lower() for path in tmp_path.rglob("*") if path.is_file()}
-    assert len(files) == 2 * len(names) + 2
+    assert len(files) == 3 * len(names) + 3
     assert outputs.labels[Path("in/b/a.jpg")] == Path("labels/b/a.txt")
     assert outputs.pictures[Path("in/A-2.jpg")] == Path("A-2.jpg")
 
 
 @pytest.mark.parametrize(("format", "file"), [("coco", "annotations.json"), ("yolo", "labels")])
 def test_labels_read_back(tmp_path, format, file):
-    (tmp_path / "images").mkdir()
-    PHOTO.image().save(tmp_path / "images/a.jpg")
-    written(tmp_path, ["a.jpg"], formats=[format])
+    written(tmp_path, ["a.jpg"], formats=["yolo", format])
     (photo,) = read_annotations(tmp_path / file, tmp_path / "images")
     assert photo.labels == TEXTS
     np.testing.assert_allclose(photo.xyxy, FOUND.xyxy.clip(max=600), atol=0.01)

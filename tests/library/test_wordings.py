@@ -82,7 +82,7 @@ def test_several_folders_are_one_library(open_library, samples, dated):
     (dated / "coffee.png").unlink()
     library = open_library([samples, dated, dated])
     library.update()
-    assert {match.path.parent for match in library.search("a cat")} == {samples, dated}
+    assert {match.path.parent for match in library.search("a cat", copies=True)} == {samples, dated}
     assert len(list(library.filter("no cats"))) == 11
 
 

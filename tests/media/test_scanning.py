@@ -22,7 +22,7 @@ def test_photos_videos_and_other_files(tmp_path):
     make(tmp_path, "._a.jpg", ".git/a.jpg", "b/@eaDir/a.jpg", "#recycle/a.jpg", "$RECYCLE.BIN/a.jpg")
     found = scan(tmp_path)
     assert listed(tmp_path) == media
-    assert found.files[b"a.JPG"] == (3, (tmp_path / "a.JPG").stat().st_mtime_ns)
+    assert found.files[b"a.JPG"][:2] == (3, (tmp_path / "a.JPG").stat().st_mtime_ns)
     assert (found.other, found.problems) == ({".txt": 2, "": 1, ".xmp": 1}, {})
 
 

@@ -23,7 +23,7 @@ PARTS = {
 
 
 def meant(query):
-    return set(conjuncts(resolve(query, vocabulary.meaning).verdict))
+    return set(conjuncts(resolve(query, vocabulary.meaning).meaning))
 
 
 @pytest.mark.parametrize("text", PARTS)
@@ -42,7 +42,7 @@ def test_parts_state_the_meaning_and_any_of_them_can_be_flipped(text):
 @pytest.mark.parametrize(
     ("text", "number", "same"),
     [
-        ("a bus that is not red", 1, "a bus that is red"),
+        ("a bus that is not red", 1, "a red bus"),
         ("a street with no cars or buses", 1, "a street with cars and no buses"),
         ("a kitchen, no people", 1, "a kitchen with people"),
         ("a deserted beach", 0, "no beach, no people"),

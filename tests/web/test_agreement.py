@@ -22,7 +22,7 @@ FORMS = [
 def test_every_interface_gives_the_same_answer(seed, serve, tmp_path):
     chance = random.Random(seed)
     files = {f"{number}.png": [scene(chance)] for number in range(40)}
-    files |= {f"{number}.mp4": [scene(chance) for _ in range(3)] for number in range(6)}
+    files |= {f"clip{number}.mp4": [scene(chance) for _ in range(3)] for number in range(6)}
     library = staged.library(tmp_path, files)
     client, listed_in_all = serve(library), 0
     for form in FORMS * 2:

@@ -125,7 +125,7 @@ def test_pictures_are_upright_reduced_and_without_metadata(serve, open_library, 
     small, large = picture(client, item["id"]), picture(client, item["id"], size="large")
     assert (small.size, large.size, dict(large.getexif())) == ((280, 560), (1024, 2048), {})
     assert client.ask(f"photos/{item['id']}", q="no cat")["boxes"] == []
-    assert "without regions" in client.get("/api/objects", params={"q": "cat"}).json()["detail"]
+    assert client.ask("objects", q="cat")["without_regions"] == 1
 
 
 def test_a_video_shows_its_best_frame(serve, open_library, samples, tmp_path):

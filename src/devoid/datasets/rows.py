@@ -87,8 +87,9 @@ def read_rows(path: Path, format: str, columns: Collection[str]) -> list[Row]:
         name = "".join(header[place : place + 1]).strip()
         name = name.lower() if name.lower() in columns or name.startswith("P_") else name
         names.append(name if name and name not in names else f"{name or 'column'} {place + 1}")
+    # A person who adds a row may write only its first two cells.
     last = dict(zip(names, records[-1], strict=False)) if records else {}
-    if last and not text.endswith("\n") and len(last) > 2 and not last.keys() >= set(columns):
+    if last and not text.endswith("\n") and len(last) != 2 and not last.keys() >= set(columns):
         records.pop()
     rows = [
         dict(zip_longest(names, cells, fillvalue=""))

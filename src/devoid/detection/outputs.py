@@ -87,7 +87,7 @@ class Outputs:
                 raise FileExistsError(f"{path}: devoid did not draw this file; choose another --out folder")
         for source, name in self.images.items():
             path = self.folder / name
-            if os.path.lexists(path) and digest_of(path) != digest_of(source) and not is_ours(path):
+            if os.path.lexists(path) and not is_ours(path) and digest_of(path) != digest_of(source):
                 raise FileExistsError(f"{path}: another photo is there; choose another --out folder")
         self._interrupted: dict[str, str] = {}
         with suppress(FileNotFoundError, ValueError):
@@ -121,7 +121,9 @@ class Outputs:
             save_picture(marked(photo, found, unsure), path / frame)
         if found.time is None:
             self.results[source] = found
-        if source in self.images and not (image := self.folder / self.images[source]).exists():
+        if source in self.images and (
+            not (image := self.folder / self.images[source]).exists() or is_ours(image)
+        ):
             if not is_plain(source):
                 save_picture(photo, image)
                 return

@@ -57,7 +57,7 @@ def teaching(key: str) -> dict[str, Review]:
 
 
 def keys_of(claims: Sequence[Claims]) -> set[str]:
-    literals = [conjuncts(each.verdict) for each in claims]
+    literals = [conjuncts(each.meaning) for each in claims]
     of_leaves = (key_of(leaf) for each in claims for leaf in each.leaves())
     return {*of_leaves, *map(together, literals), *(key for own in literals for key, _ in own)}
 

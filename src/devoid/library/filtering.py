@@ -84,8 +84,8 @@ def verdicts(
                     verdict = _as_it_is_now(snapshot, file, answer)
                     if verdict.problem and report is None:  # the update may still come to it
                         judged.remove(snapshot.names[file])
-                    else:
-                        yield verdict
+                    elif not (verdict.problem and report and report.skipped.keys() & verdict.path.parents):
+                        yield verdict  # otherwise its unreachable folder gets the row
     assert report
     with library.store.open() as tables:
         exclusions = list(filter(None, (folder.left_out(tables) for folder in library.folders)))

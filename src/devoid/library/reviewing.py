@@ -75,7 +75,7 @@ def about(scorer: Scorer) -> list[Review]:
 
 def give(snapshot: Snapshot, scorer: Scorer, query: Query, files: np.ndarray, holds: bool) -> list[Review]:
     """A "no" to several conditions is taken to be about one of them, if the others surely hold."""
-    verdict = scorer.claims[0].verdict
+    verdict = scorer.claims[0].meaning
     literals, given = conjuncts(verdict), []
     if not literals:
         raise ValueError(f"{query.typed!r} says nothing that a photo could be judged by")

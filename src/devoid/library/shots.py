@@ -17,8 +17,10 @@ import numpy as np
 from devoid.index import Snapshot
 from devoid.library.searching import Found
 
-_ALIKE = 0.8  # a cosine. An edit may crop and recolour.
-_NEARLY_THE_SAME = 0.96  # where the names say less: they differ in a number, or lie in different folders
+# The cosines from which two files look alike, by how much else speaks for their being one shot.
+_SAME_NAME_OR_TIME = 0.8
+_A_WORD_MORE = 0.88  # an edit may crop and recolour
+_A_NUMBER_MORE = 0.96  # or they lie in different folders
 _LONGEST_LIVE_PHOTO = 5  # seconds; a longer video is more than the photo that it is named like
 _NEIGHBOURS = 12  # files after a name, among which its longer forms are looked for
 _MOST_COMPARED = 8
@@ -107,6 +109,7 @@ class Shots:
         if len(clips) == 1 and clips[0][-1] > _LONGEST_LIVE_PHOTO:
             return False
         added = long.replace(short, "", 1)
-        is_telling = folder == other_folder and (not added or any(map(str.isalpha, added)))
-        least = _ALIKE if is_telling or (all(taken) and are_stills) else _NEARLY_THE_SAME
+        least = _A_WORD_MORE if folder == other_folder and any(map(str.isalpha, added)) else _A_NUMBER_MORE
+        if (folder, stem) == (other_folder, other_stem) or (all(taken) and are_stills):
+            least = _SAME_NAME_OR_TIME
         return float(self._vector(one) @ self._vector(other)) > least

@@ -6,7 +6,9 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -148,15 +150,32 @@ def _by_a_person(row: Row) -> bool:
 
 def _of_other_folders(earlier: list[Row], folders: Sequence[Path], fresh: list[Row]) -> dict[int, Row]:
     """Without the rows of files that have moved here, or that are gone from a folder which is still there."""
-    here = set(map(_content, fresh)) - {""}
+    others = [row for row in earlier if Path(row["path"]).is_absolute() and not _lies_in(row, folders)]
+    missing = [row for row in others if not os.path.lexists(row["path"])]
+    here = {(_content(row), Path(row["path"]).name): Path(row["path"]) for row in fresh if _content(row)}
+    moved = set()  # the folders, as they were called
+    for row in missing:
+        old = Path(row["path"])
+        if new := here.get((_content(row), old.name)):
+            depth = next((len(new.relative_to(top).parts) for top in folders if new.is_relative_to(top)), 1)
+            moved.add(old.parents[depth - 1] if old.parts[-depth:] == new.parts[-depth:] else old)
+    contents, is_there = set(map(_content, fresh)) - {""}, cache(lambda folder: any(folder.glob("*")))
 
-    def stays(row: Row) -> bool:
+    def is_gone(row: Row) -> bool:
         path = Path(row["path"])
-        if not path.is_absolute() or _lies_in(row, folders):
-            return False
-        return os.path.lexists(path) or not (_content(row) in here or any(path.parent.glob("*")))
+        return _content(row) in contents or is_there(path.parent) or not moved.isdisjoint(path.parents)
 
-    return {id(row): row for row in earlier if stays(row)}
+    gone = {id(row) for row in missing if is_gone(row)}
+    return {id(row): _with_numbers(row) for row in others if id(row) not in gone}
+
+
+def _with_numbers(row: Row) -> Row:
+    """CSV gives text, and text that starts with a minus would be guarded like a formula."""
+    for name in row:
+        if isinstance(row[name], str) and (name == "score" or name.startswith("p_")):
+            with suppress(ValueError):
+                row[name] = float(row[name].replace(",", "."))
+    return row
 
 
 def _carry_over(written: list[Row], fresh: list[Row]) -> list[Row]:
@@ -172,7 +191,7 @@ def _carry_over(written: list[Row], fresh: list[Row]) -> list[Row]:
             is_taken = new and new["path"] in written_at and _by_a_person(new)
             new = None if is_taken else new
         if new is None:
-            orphans.append(old)
+            orphans.append(_with_numbers(old))
             continue
         new |= _notes(old) | ({"verdict": old["verdict"]} if _is_corrected(old) else {})
         if _is_corrected(old) and not _is_corrected(new):  # the models agree now, and may not next time

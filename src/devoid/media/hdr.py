@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_PQ, _HLG, _SRGB = 16, 18, 13
+_PQ, _HLG, _SRGB, _VIDEO = 16, 18, 13, 1  # transfer curves
 _WIDE = 9, 11, 12  # BT.2020 and the two P3s
 _STEPS = 52  # of the table, each way
 
@@ -49,7 +49,10 @@ def table_to_srgb(signal: Signal) -> Any:
     graph.link_nodes(
         graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)),
         graph.add("setparams", f"color_primaries={primaries}:color_trc={transfer}"),
-        graph.add("scale", f"out_primaries=bt709:out_transfer={_SRGB}:intent=relative_colorimetric"),
+        graph.add(
+            "scale",
+            f"out_primaries=bt709:out_transfer={_VIDEO if signal.is_hdr else _SRGB}:intent=relative_colorimetric",
+        ),
         graph.add("format", "rgb48le"),
         graph.add("buffersink"),
     ).configure()

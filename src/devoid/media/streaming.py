@@ -144,10 +144,10 @@ def _shrunk(image: Any, factor: int) -> Image.Image:
     if image.format == "ushort":
         image = image.cast("uchar", shift=True)
     if cmyk and image.bands > 4 and image.format == "uchar":
-        image = image[:5].flatten(background=0)
+        image = image[:5].flatten(background=0, max_alpha=255)
     image = image[:4]
     if image.format == "uchar" and image.bands in (2, 4) and not cmyk:
-        image = image.flatten(background=255)
+        image = image.flatten(background=255, max_alpha=255)
     if factor > 1:
         image = image.shrink(min(factor, image.width), min(factor, image.height))
     values = _pixels(image)

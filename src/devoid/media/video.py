@@ -43,7 +43,6 @@ def plan(path: str | os.PathLike, count: int | None = None, apart: float | None 
 
     shrink = partial(VideoReformatter().reformat, format="rgb24", interpolation="AREA", threads=1)
     with _video(path) as video:
-        video.codec_context.options |= {"skip_loop_filter": "nonref"}
         chosen = choose(
             (max(time, 0), shrink(frame, *THUMBNAIL).to_ndarray()) for time, frame in _decoded(video)
         )

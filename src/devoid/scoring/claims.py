@@ -117,6 +117,12 @@ class Claims:
     setting: Claim  # what must hold of a photo for its boxes to count
     caption: Concept | None = None  # the affirmative text, where `ranking` has taken it apart
     needs_a_subject: bool = True  # "at most two dogs" does not
+    plainly: Claim | None = None  # the verdict without its caption, where that says nothing more
+
+    @property
+    def meaning(self) -> Claim:
+        """What a person's answer is about."""
+        return self.plainly or self.verdict
 
     def leaves(self) -> Iterator[Leaf]:
         """Everything that has to be measured."""

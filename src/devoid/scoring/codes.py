@@ -70,7 +70,7 @@ class Basis(NamedTuple):
         inputs = _inputs(table["best region"], table["whole"], table["usual whole"], words @ mean_region)
         rows = np.stack(np.broadcast_arrays(*inputs), -1).reshape(-1, len(inputs))
         logits = np.stack([sample.shown.ravel(), sample.prominence.ravel()], 1)
-        weights = np.sqrt(sigmoid(logits[:, :1]) + 0.003)  # the few that are there matter most
+        weights = np.sqrt(sigmoid(logits[:, :1]) + 0.02)  # the few that are there matter most
         to_logits = np.linalg.lstsq(rows * weights, logits * weights)[0].astype(np.float32)
         return cls(leading @ turn, decoder @ turn, mean_word, mean_region, to_logits)
 

@@ -22,7 +22,6 @@ from devoid.scoring.presence import Presence
 from devoid.scoring.scorer import Scorer
 from devoid.vocabulary import Meaning
 
-_SLACK = 4.0  # logits by which an estimate may be too low or too high
 _OF_ANOTHER = -1.5  # the log-chance that a thing in the frame is not the subject's own
 
 
@@ -94,7 +93,8 @@ class Estimates(Presence):
                     np.minimum, [boxed, self._at_best(some, True), self._at_best(claims.setting, True)]
                 )
             firmness.append(boxed)
-        return self._answers(self.files.greatest(np.max(each, 0)), reduce(np.maximum, firmness))
+        score = self.files.greatest(np.max(each, 0))
+        return self._answers(score, np.broadcast_to(reduce(np.maximum, firmness), score.shape))
 
     def _answers(self, score: np.ndarray, firmness: np.ndarray) -> Answers:
         """A file that a person has said anything of is always worth scoring in full."""
@@ -158,10 +158,12 @@ class Estimates(Presence):
         return self._at_best(claim.target, True) if claim.target and is_needed else anything
 
     def _seen(self, leaf: Thing | Concept, truth: bool, limits: logic.Limits) -> np.ndarray:
-        if isinstance(leaf, Thing) and leaf.unless:
-            return self._seen(Thing(leaf.meaning), True, limits) if truth else np.array(logic.SURELY, np.int8)
-        slack = 0 if is_exact(leaf, self.stored.is_exact) else _SLACK
-        logits = self.files.greatest(self.logits(leaf)) + (slack if truth else -slack)
+        """An estimate orders the files, and rules none out."""
+        if isinstance(leaf, Thing) and leaf.unless and truth:
+            leaf = Thing(leaf.meaning)
+        if not is_exact(leaf, self.stored.is_exact):
+            return np.array(logic.SURELY, np.int8)
+        logits = self.files.greatest(self.logits(leaf))
         with np.errstate(over="ignore"):
             firmness = logic.seen(1 / (1 + np.exp(-logits)), limits)
         return firmness if truth else -firmness

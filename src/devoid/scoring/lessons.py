@@ -14,7 +14,7 @@ from devoid.scoring.logits import sigmoid
 Statement = tuple[str, bool]  # a claim's key, and whether it holds
 
 # The prior spread of a correction: along any direction of the embedding, of its bias, and of its slope.
-SPREAD = 6.0, 1.0, 0.2
+SPREAD = 2.5, 1.0, 0.3
 
 
 def key_of(leaf: Leaf) -> str:

@@ -105,7 +105,8 @@ class _Resolver:
         )
 
         if concept.kind == "caption" and (self._lists_possessions(said, concept) or not stands):
-            return replace(claims, ranking=AllOf((described, setting)), caption=concept)
+            plainly = AllOf((described, setting))
+            return replace(claims, ranking=plainly, caption=concept, plainly=plainly)
         if (
             concept.kind == "thing" and concept.english and " " in _noun(concept)
         ):  # its other words order the matches

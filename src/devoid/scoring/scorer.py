@@ -173,7 +173,7 @@ class _Frames:
         is_settled = all(self._settles(leaf) for leaf, _ in sides(claims.verdict))
         firmness = np.minimum(self.holds(claims.verdict), logic.SURELY if is_settled else logic.PROBABLY)
         score = np.broadcast_to(ranking.rank(claims, self.of_files, self.calibration), firmness.shape)
-        said = self.presence.lessons.of_claim(claims.verdict, self.evidence.contents)
+        said = self.presence.lessons.of_claim(claims.meaning, self.evidence.contents)
         firmness, answered = (
             _as_said(firmness, said),
             np.zeros(len(score), bool) if said is None else said != 0,

@@ -32,7 +32,7 @@ def write(finder: Finder, export: Export) -> bytes:
         results = (
             finder.objects(export.query(), export.top, export.refine)
             if objects
-            else finder.photos(export, export.top)
+            else finder.photos(export, export.top, copies=True)
         )
     rows = [(finder.gallery.entry(item.id).path, item) for item in results.items]
     if export.format == "coco":

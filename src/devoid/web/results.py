@@ -53,7 +53,7 @@ class Finder:
         # A search uses every core already, so more at once would only take memory.
         self._turn = threading.Semaphore(min(cores(), 2))
 
-    def photos(self, search: Search, top: int | None) -> Results:
+    def photos(self, search: Search, top: int | None, copies: bool = False) -> Results:
         query = None if search.is_empty else search.query()
         like = self.gallery.example(search.like, search.like_time) if search.like else None
         with self._turn:
@@ -62,7 +62,9 @@ class Finder:
             if not (query or like) or not len(self.library):
                 files = zip(range(count), self.library.files(), strict=False)
                 return self._results([self.gallery.item(file) for _, file in files], top, cutoff)
-            matches = self.library.search(query or "", count, search.method, like=like, cutoff=cutoff)
+            matches = self.library.search(
+                query or "", count, search.method, like=like, cutoff=cutoff, copies=copies
+            )
             files_by_path = {file.path: file for file in self.library.files(match.path for match in matches)}
             matches = judged = [match for match in matches if match.path in files_by_path]
             if query and search.method != "logic" and matches:  # both sides show what `logic` makes of them
