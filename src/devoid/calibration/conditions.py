@@ -20,8 +20,6 @@ from devoid.scoring.weights import Features
 from devoid.system import in_parallel
 
 _MOST_EXAMPLES = 3000
-_UNSAID = 0.2  # the share of the subjects without a mention of a state that are taken to be in it
-_PRIORS = {"having": 1 / 3, "state": 1 / 2}  # that a condition which someone asks about holds
 _FEATURES = {
     "having": ("own target", "contrast"),
     "state": ("contrast", "usual contrast"),
@@ -103,7 +101,9 @@ def condition_tables(labelled: Labelled, calibration: Calibration) -> dict[str, 
 def _without_unsaid(features: Features, labels: np.ndarray) -> tuple[Features, np.ndarray]:
     """Captions leave most states unsaid, so the false examples that look most true are left out."""
     logits = fit_linear({name: features[name] for name in _FEATURES["state"]}, labels)(features)
-    kept = labels | (logits < np.quantile(logits[~labels], 1 - _UNSAID))
+    # Half of those that are in the state lie above the true examples' median, and hardly any others do.
+    unsaid = min(2 * float((logits[~labels] > np.median(logits[labels])).mean()), 0.5)
+    kept = labels | (logits < np.quantile(logits[~labels], 1 - unsaid))
     return {name: values[kept] for name, values in features.items()}, labels[kept]
 
 
@@ -112,7 +112,7 @@ def fit_conditions(sets: Sequence[Labelled], calibration: Calibration) -> Calibr
         return calibration
     for kind, (features, labels) in condition_tables(sets[0], calibration).items():
         if min(labels.sum(), (~labels).sum()) >= 20:
-            prior = _PRIORS[kind]
+            prior = 1 / 2 if kind == "state" else None  # a state and its opposite are asked alike
             if kind == "state":
                 features, labels = _without_unsaid(features, labels)
             stored = {name: features[name] for name in _FEATURES[kind]}

@@ -11,7 +11,7 @@ from devoid.scoring.geometry import area, duplicate_weight, iou, shared
 from devoid.scoring.weights import Features
 
 
-def _true_boxes(labelled: Labelled, row: int, label: str) -> tuple[np.ndarray, np.ndarray]:
+def true_boxes(labelled: Labelled, row: int, label: str) -> tuple[np.ndarray, np.ndarray]:
     """The label's single instances in a photo, and its crowds."""
     assert labelled.shares.boxed
     photo = labelled.shares.boxed[row]
@@ -30,7 +30,7 @@ def fit_instances(sets: Sequence[Labelled], calibration: Calibration) -> Calibra
                 found, features = presence.candidates(thing), presence.features(thing.meaning).of_regions
                 is_first = duplicate_weight(found.boxes) < 0.5
                 for row in np.flatnonzero(present).tolist():
-                    instances, crowds = _true_boxes(each, row, label)
+                    instances, crowds = true_boxes(each, row, label)
                     right = iou(found.boxes[row], instances).max(1, initial=0) > 0.5
                     in_crowd = shared(found.boxes[row], crowds).sum(1) > area(found.boxes[row]) / 2
                     clear = is_first[row] & (right | ~in_crowd)
@@ -56,7 +56,7 @@ def fit_identity(sets: Sequence[Labelled], calibration: Calibration) -> Calibrat
             on_it = [
                 r
                 for r in np.flatnonzero(present).tolist()
-                if (iou(found.boxes[r, :1], _true_boxes(each, r, label)[0]) > 0.5).any()
+                if (iou(found.boxes[r, :1], true_boxes(each, r, label)[0]) > 0.5).any()
             ]
             at = on_it, found.regions[on_it, 0]
             for other in things:

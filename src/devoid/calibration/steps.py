@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from devoid import vocabulary
-from devoid.calibration import conditions, instances, lettering, looks, ranges, searching, things
+from devoid.calibration import conditions, instances, lettering, limits, looks, ranges, searching, things
 from devoid.calibration.labelled import Labelled
 from devoid.encoding import calibrations
 from devoid.encoding.prompts import ensembles
@@ -19,9 +19,12 @@ _FITS: dict[str, Callable[[Sequence[Labelled], Calibration], Calibration]] = {
     "things": things.fit_things,
     "frequencies": things.fit_frequencies,
     "prominence": things.fit_prominence,
+    "parts": things.fit_parts,
+    "limits": limits.fit_limits,
     "prior": things.fit_prior,
     "curves": searching.fit_curves,
     "instances": instances.fit_instances,
+    "labels": limits.fit_label_threshold,
     "identity": instances.fit_identity,
     "conditions": conditions.fit_conditions,
     "captions": looks.fit_captions,

@@ -94,6 +94,17 @@ def fit_frequencies(sets: Sequence[Labelled], calibration: Calibration) -> Calib
     return fitted.having(rarity=fit_linear(stacked(tables), np.concatenate(labels)))
 
 
+def fit_parts(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
+    """For each part that its whole nearly always shows, how far its best region scores below the whole's."""
+    gaps = {}
+    for part in (entry for entry in vocabulary.entries().values() if entry.whole):
+        presence, (own, whole) = sets[0].measured([part.name, str(part.whole)], calibration)
+        best = [presence.features(thing.meaning).of_frames["best logit"] for thing in (whole, own)]
+        if (is_shown := presence.logits(whole) > 0).sum() >= 20:
+            gaps[part.name] = max(0, round(float(np.median((best[0] - best[1])[is_shown])), 1))
+    return replace(calibration, part_gaps=gaps)
+
+
 def fit_prior(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
     """The bias at which a label that is there and a plausible one that is not are told apart best."""
     presence, things = sets[0].measured(sets[0].labels, calibration)
@@ -113,14 +124,14 @@ def fit_prior(sets: Sequence[Labelled], calibration: Calibration) -> Calibration
 
 def mentions(captions: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
     """For each thing that is the subject of a few photos, how many of each photo's captions name it."""
-    counts = [Counter(name for text in own for name in _named(text)) for own in captions]
+    counts = [Counter(name for text in own for name in named_in(text)) for own in captions]
     subjects = Counter(name for photo in counts for name, count in photo.items() if count >= 2)
     return {
         name: np.array([photo[name] for photo in counts]) for name in sorted(subjects) if subjects[name] >= 3
     }
 
 
-def _named(caption: str) -> set[str]:
+def named_in(caption: str) -> set[str]:
     words, found = re.findall(r"[a-z]+", caption.lower()), set()
     while words:
         size = 2 if vocabulary.meaning(" ".join(words[:2])).known else 1

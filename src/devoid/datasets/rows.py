@@ -78,8 +78,8 @@ def read_rows(path: Path, format: str, columns: Collection[str]) -> list[Row]:
     if any(line.strip(f"{delimiter} \r") for line in text.split("\n", number)[: number - 1]):
         raise ValueError("there is text above the header, which would be lost")
     try:
-        lines = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-        header, *records = [list(map(_csv_text, cells)) for cells in lines if any(map(str.strip, cells))]
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+        header, *records = [list(map(_csv_text, cells)) for cells in reader if any(map(str.strip, cells))]
     except csv.Error as error:
         raise ValueError(error) from error
     names: list[str] = []
@@ -88,8 +88,8 @@ def read_rows(path: Path, format: str, columns: Collection[str]) -> list[Row]:
         name = name.lower() if name.lower() in columns or name.startswith("P_") else name
         names.append(name if name and name not in names else f"{name or 'column'} {place + 1}")
     # A person who adds a row may write only its first two cells.
-    last = dict(zip(names, records[-1], strict=False)) if records else {}
-    if last and not text.endswith("\n") and len(last) != 2 and not last.keys() >= set(columns):
+    final = dict(zip(names, records[-1], strict=False)) if records else {}
+    if final and not text.endswith("\n") and len(final) != 2 and not final.keys() >= set(columns):
         records.pop()
     rows = [
         dict(zip_longest(names, cells, fillvalue=""))

@@ -16,7 +16,7 @@ from devoid.scoring import Calibration, Evidence, Prompt, Scorer, prompts
 from devoid.scoring.evidence import Similarities
 from devoid.scoring.features import FrameFeatures
 from devoid.system import Progress
-from devoid.vocabulary import every_meaning
+from devoid.vocabulary import entries, every_meaning
 
 
 class ModelPair:
@@ -39,6 +39,12 @@ class ModelPair:
         return of_vocabulary(self.photos, prompts.thing_texts), of_vocabulary(
             self.regions, prompts.region_texts
         )
+
+    @cached_property
+    def part_gaps(self) -> np.ndarray:
+        """For each entry, the logits by which the detector scores it below its whole, if it is a part."""
+        gaps = self.calibration().part_gaps
+        return np.array([gaps.get(name, 0) for name in entries()], np.float32)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "vocabulary"}

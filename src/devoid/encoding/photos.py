@@ -1,7 +1,5 @@
 """A photo to the evidence that does not depend on any query."""
 
-from functools import cache
-
 import numpy as np
 
 from devoid.encoding.pair import ModelPair
@@ -10,13 +8,11 @@ from devoid.models import ImageFeatures, Regions, unit
 from devoid.scoring import Evidence, RegionEvidence
 from devoid.scoring.logits import sigmoid
 from devoid.scoring.prompts import ANY_OBJECT
-from devoid.vocabulary import entries
 
 RECIPE = 2  # how regions are chosen and described. The index records it, and renews earlier evidence.
 STORED_REGIONS = 64
 _COVERING = 24  # of the regions, those that are chosen for the things which the others do not show
 _BEST_OF_A_THING = 3  # the regions that may cover one thing
-_PART_BONUS = 2.0  # logits
 _RIVAL_RANKS = [0, 9]  # the first and the tenth
 
 
@@ -33,7 +29,7 @@ def describe(models: ModelPair, features: ImageFeatures, found: Regions, count: 
     """`count` of a photo's regions, each with the scores of the vocabulary's things that fit it best."""
     in_photos, in_regions = models.vocabulary
     logits = found.logits(in_regions)
-    chosen = covering(logits + _bonuses(), count)
+    chosen = covering(logits + models.part_gaps, count)
     any_object = unit(models.regions.encode_fixed(ANY_OBJECT).mean(0, keepdims=True))
     arrays = (
         found.vectors[chosen],
@@ -46,12 +42,6 @@ def describe(models: ModelPair, features: ImageFeatures, found: Regions, count: 
         _rivals(in_photos @ features.embedding),
     )
     return RegionEvidence(*(array[None] for array in arrays))
-
-
-@cache
-def _bonuses() -> np.ndarray:
-    """The detector scores a part far below the whole that it lies in, so it would seldom be chosen."""
-    return np.array([_PART_BONUS if entry.whole else 0 for entry in entries().values()], np.float32)
 
 
 def covering(logits: np.ndarray, count: int) -> np.ndarray:

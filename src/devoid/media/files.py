@@ -44,7 +44,7 @@ def digest_of(source: Any) -> bytes:
     """The hash by which a path's or some bytes' content is known. Bare pixels have none."""
     if isinstance(source, str | os.PathLike):
         with _open_regular(os.fsdecode(source)) as file:
-            return hashlib.file_digest(file, "sha256").digest()[:16]  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").digest()[:16]  # type: ignore[call-overload]
     return hashlib.sha256(source).digest()[:16] if isinstance(source, bytes) else bytes(16)
 
 

@@ -89,7 +89,7 @@ def _stills_at(source: Source, times: Sequence[float], side: int | None) -> Iter
             for time in times:
                 while end <= time + video.PRECISION:
                     start, end = next(played, (start, np.inf))
-                yield Frame(start, from_pillow(image, image.size, reduction(*image.size, side)))
+                yield Frame(start, from_pillow(image, image.size, reduction(image.width, image.height, side)))
             return
         pages, head = _pages(stream), _head(stream)
         for time in times:
@@ -103,7 +103,7 @@ def _stills_at(source: Source, times: Sequence[float], side: int | None) -> Iter
 
 def _played(image: Any) -> Iterator[tuple[float, float]]:
     """Step through an animation, and give each frame's start and end."""
-    admit(*image.size, (12 + DEVELOPING) * image.width * image.height)
+    admit(image.width, image.height, (12 + DEVELOPING) * image.width * image.height)
     start = 0.0
     for number in range(image.n_frames):
         check_stop()

@@ -54,7 +54,7 @@ def read_rare(stream: Stream, head: bytes, side: int | None) -> Photo:
         admit_file(stream.size)
         image = getattr(plugin, f"{kind}ImageFile")(stream)
         if kind == "Psd" and image.mode == "RGBA":  # it is laid on white already, so the rest is a saved mask
-            admit(*image.size, 12 * image.width * image.height)
+            admit(image.width, image.height, 12 * image.width * image.height)
             image = image.convert("RGB")
         return read_whole(image, side, 17 if kind == "Jpeg2K" else 5)
     if codec := next((name for start, name in _FFMPEG.items() if re.match(start, head)), None):
@@ -66,7 +66,7 @@ def read_whole(image: Any, side: int | None, depth: int, extra: int = 0, signal:
     """Read what Pillow can only decode at full size, which takes `depth` bytes a pixel."""
     pixels = image.width * image.height
     memory = extra + pixels * (depth + 4 * image.has_transparency_data)
-    factor = fitting(reduction(*image.size, side), memory, DEVELOPING * pixels)
+    factor = fitting(reduction(image.width, image.height, side), memory, DEVELOPING * pixels)
     with admit(image.width, image.height, memory + DEVELOPING * pixels / factor**2), closing(image):
         return from_pillow(image, image.size, factor, signal)
 
@@ -107,10 +107,10 @@ def _jpeg_xl(stream: Stream, side: int | None) -> Photo:
             from PIL.JpegImagePlugin import JpegImageFile
 
             image: Any = JpegImageFile(io.BytesIO(pixels))
-            return from_pillow(image, image.size, reduction(*image.size, side))
+            return from_pillow(image, image.size, reduction(image.width, image.height, side))
         dtype = {"I;16": "u2", "F": "f4", "F;16": "f4"}.get(info.mode, "u1")
         image = array_image(np.frombuffer(pixels, dtype).reshape(info.height, info.width, -1))
-        return develop(image, image.size, reduction(*image.size, side), bytes(profile or b""))
+        return develop(image, image.size, reduction(image.width, image.height, side), bytes(profile or b""))
 
 
 def _jpeg_xl_header(content: bytes) -> tuple[int, int, bool]:

@@ -85,7 +85,7 @@ def _directories(stream: Stream) -> Iterator[Any]:
     position = stream.tell()
     stream.seek(0)
     head = stream.read(16)
-    tags, seen = tiff.ImageFileDirectory_v2(head if b"+" in head[2:4] else head[:8]), set()
+    tags, seen = tiff.ImageFileDirectory_v2(head if b"+" in head[2:4] else head[:8]), set[int]()
     while tags.next and tags.next not in seen:
         if len(seen) == _MOST_PAGES:
             raise MediaError(f"the file is past the limit of {_MOST_PAGES:,} pages; split it")

@@ -69,7 +69,7 @@ def fill(blueprint: Path, checkpoint: Checkpoint, ranges: Path | None, levels: i
                     file.write(bytes.fromhex(source))
                     continue
                 name, start, end = source
-                file.write(tensors[name].ravel()[start:end].astype(dtype))
+                file.write(tensors[name].ravel()[start:end].astype(dtype).data)
         constants.unlink()
     if (tokenizer := folder / "tokenizer.json").exists():
         pipeline = json.loads(tokenizer.read_bytes())
@@ -90,7 +90,7 @@ def draw(exported: Path, checkpoint: Checkpoint, ranges: Path | None, levels: in
         spans = [(0, len(values)), *([(0, third), (third, len(values))] if "in_proj" in name else [])]
         for start, end in spans:
             for dtype in _FLOATS.values() if values.dtype.kind == "f" else [values.dtype.str]:
-                digest = hashlib.sha256(values[start:end].astype(dtype)).digest()
+                digest = hashlib.sha256(values[start:end].astype(dtype).data).digest()
                 sources[digest] = dtype, [name, start, end]
 
     members = {"spec.json": json.dumps(spec)}

@@ -86,7 +86,7 @@ def _around_a_subject(
         denied = Subject(instance.noun, head, all_of(bound), True) if bound else head
         free = [_opposite(node) if id(node) in chosen else node for node in split.free]
         return [_opposite(denied), *map(_of_the_photo, loose), *free], None
-    free, twins = [], []
+    free, twins = list[Node](), list[Node]()
     for node in split.free:
         twin = next((each for each in said if isinstance(node, Not) and _spans(each) == _spans(node)), None)
         if id(node) not in chosen:
@@ -108,6 +108,7 @@ def _split(query: Query) -> _Split:
         return _Split(None, [], [], nodes)
     (first,) = named
     head, own = (first.concept, _each(first.conditions)) if isinstance(first, Subject) else (first, [])
+    assert isinstance(head, Concept)
     inner = [node for node in _each(instance.conditions) if isinstance(node, Condition) and node not in own]
     said = {word[:3] for words in (instance.noun, *(c.phrase for c in inner)) for word in words.split()}
     is_covered = all(word[:3] in said or word in ("a", "an", "the", "and") for word in head.text.split())

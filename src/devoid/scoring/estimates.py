@@ -129,7 +129,7 @@ class Estimates(Presence):
                 "usual contrast": np.float32(difference @ usual if usual else 0),
                 "own target": self.logits(has.target).clip(min=NOT_FOUND) if has.target else np.float32(0),
             }
-            logits = self.networks["having" if has.target else "state"](features)  # type: ignore[arg-type]
+            logits = self.networks["having" if has.target else "state"](features)
         if truth:
             return log_sigmoid(logits)
         return np.maximum(log_sigmoid(-logits), _OF_ANOTHER + log_sigmoid(-logits) / 10)

@@ -17,9 +17,6 @@ LACKING = (
     0.2  # the probability under which a subject surely fails a condition that is judged on its own pixels
 )
 DOUBTFUL = 0.4  # such a condition is undecided when its probability is further than this from both 0 and 1
-_UNLIKELIER = 0.2  # a thing is absent below this share of its frequency, within the next two limits
-_ABSENT_RANGE = 0.007, 0.065
-_RARE, _COMMON = 0.012, 0.024  # frequencies
 
 
 class Limits(NamedTuple):
@@ -28,15 +25,24 @@ class Limits(NamedTuple):
     absent: float = 0.05
     listed: float = 0.5
 
-    @classmethod
-    def of_frequency(cls, frequency: float) -> "Limits":
-        """Absence is a limit on the likelihood ratio, so common and rare things are missed equally often.
 
-        Most folders hold a common thing, and the limit with the best F1 is then near a third. Most hold no
-        rare one, and then every doubtful result is a wrong one.
-        """
-        absent = np.clip(_UNLIKELIER * frequency, *_ABSENT_RANGE)
-        return cls(float(absent), float(np.interp(frequency, [_RARE, _COMMON], [1 / 2, 1 / 3])))
+class LimitRule(NamedTuple):
+    """A thing's limits from its frequency.
+
+    Absence is a limit on the likelihood ratio, so common and rare things are missed equally often. Most
+    folders hold a common thing, and the limit with the best F1 is then below one half. Most hold no rare one,
+    and then every doubtful result is a wrong one.
+    """
+
+    unlikelier: float = 0.2  # a thing is absent below this share of its frequency, within the next two
+    lowest: float = 0.007
+    highest: float = 0.065
+    listed: float = 1 / 3  # for a common thing
+    rare: float = 0.012  # the frequency up to which a thing is rare. From twice that it is common.
+
+    def __call__(self, frequency: float) -> Limits:
+        absent = min(max(self.unlikelier * frequency, self.lowest), self.highest)
+        return Limits(absent, float(np.interp(frequency, [self.rare, 2 * self.rare], [1 / 2, self.listed])))
 
 
 WORD_LIMITS = Limits(0.012, 1 / 3)  # of words whose frequency is not known

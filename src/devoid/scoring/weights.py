@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from devoid.scoring.logic import WORD_LIMITS, Limits
+from devoid.scoring.logic import WORD_LIMITS, LimitRule, Limits
 from devoid.vocabulary import meaning
 
 FORMAT_VERSION = 2
@@ -87,6 +87,9 @@ class Calibration:
     curves: Curves = field(default_factory=Curves)
     search_strength: float = 0.5  # the correction's λ
     choice_strength: float = 1.9
+    limit_rule: LimitRule = field(default_factory=LimitRule)
+    # Logits by which the detector scores a part below its whole. Storing regions makes up for it.
+    part_gaps: Mapping[str, float] = field(default_factory=dict)
     label_threshold: float = 0.35  # the probability from which a box is a label
     listed: float | None = None  # if set, every concept is listed from this probability
     thresholds: Mapping[str, float] = field(default_factory=dict)  # a concept is absent below its own
@@ -107,7 +110,7 @@ class Calibration:
     def limits(self, name: str, default: Limits | None = None) -> Limits:
         """Those of the concept of this name. A user's own threshold of absence comes first."""
         if default is None:
-            default = Limits.of_frequency(frequency) if (frequency := self.frequency(name)) else WORD_LIMITS
+            default = self.limit_rule(frequency) if (frequency := self.frequency(name)) else WORD_LIMITS
         own = (limit for words, limit in self.thresholds.items() if meaning(words).name == name)
         absent = min(own, default=default.absent)
         return Limits(absent, max(absent, self.listed or default.listed))
@@ -148,7 +151,11 @@ class Calibration:
             if version == 1:
                 return _from_version_1(**fields)
             networks = {name: Network(**each) for name, each in fields["networks"].items()}
-            return cls(**fields | {"networks": CAUTIOUS | networks, "curves": Curves(*fields["curves"])})
+            tuples = {
+                "curves": Curves(*fields["curves"]),
+                "limit_rule": LimitRule(*fields.get("limit_rule", ())),
+            }
+            return cls(**fields | {"networks": CAUTIOUS | networks} | tuples)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ValueError(
                 f"{path}: this calibration is damaged or from a newer devoid; upgrade, or delete it"

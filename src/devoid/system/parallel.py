@@ -66,9 +66,9 @@ def stoppable_pool(workers: int) -> Iterator[Callable[..., Future]]:
     pool, stop = ThreadPoolExecutor(workers), threading.Event()
     stops = (*_stops.get(), stop)
 
-    def run(function: Callable[..., R], *arguments: Any) -> R:
+    def run(*call: Any) -> Any:
         _stops.set(stops)
-        return function(*arguments)
+        return call[0](*call[1:])
 
     try:
         yield partial(pool.submit, run)
