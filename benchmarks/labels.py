@@ -31,7 +31,6 @@ if __name__ == "__main__":
                 counts[number, 1] += len(hit) or shared(box, crowds).sum() < area(box)[0] / 2
             counts[number] += taken.sum(), 0, len(true)
     for name, (right, labelled, true) in zip([*classes, "all"], [*counts, counts.sum(0)], strict=True):
-        print(
-            f"{name}: {right} right of {labelled} labels, for {true} objects; F1 {200 * right / (labelled + true):.1f}"
-        )
+        f1 = 200 * right / (labelled + true)
+        print(f"{name}: {right} right of {labelled} labels, for {true} objects; F1 {f1:.1f}")
     print(f"{twice} objects labelled twice")

@@ -80,9 +80,7 @@ def grow(source: Path, scratch: Path, size: int) -> None:
 def derive(scratch: Path, size: int) -> None:
     library = devoid.Library(folder_of(scratch, min(size, _DISTINCT)))
     snapshot = library.snapshot()
-    print(
-        f"deriving the first stage of {len(snapshot):,}: {seconds(lambda: library.first_stage(snapshot)):.0f} s"
-    )
+    print(f"first stage of {len(snapshot):,}: {seconds(lambda: library.first_stage(snapshot)):.0f} s")
     for folder in library.first_stage(snapshot).segments.folder, snapshot.wholes[0].folder:
         segments = Segments(folder)
         originals = [part for part in segments.parts.values() if part["photo"].max() <= _DISTINCT]

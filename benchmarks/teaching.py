@@ -1,7 +1,7 @@
 """What a person's answers teach: python benchmarks/teaching.py LABELS IMAGES
 
-The labels stand in for the person. For each word, they settle the most doubtful photos of "no WORD", five at a
-time: three from the unsure pile and two from the drop pile. F1 is that of a search for the word.
+The labels stand in for the person. For each word, they settle the most doubtful photos of "no WORD", five at
+a time: three from the unsure pile and two from the drop pile. F1 is that of a search for the word.
 """
 
 import sys

@@ -82,9 +82,10 @@ def test_two_folders_with_the_same_names(detect):
     for name in ("x/photos/a.jpg", "y/photos/a.jpg", "y/photos/a.png"):
         save(name)
     result = detect("x/photos", "y/photos", "--out=out", "--format=yolo", "--format=pictures")
-    assert "shared stems" in result.stderr
+    assert result.stderr.splitlines()[-1] == "man without a hat: 3 of 3 boxes, 0 unsure."
     assert files("out") == [
-        "classes.txt",
+        *("classes.txt", "data.yaml"),
+        *("images/x/photos/a.jpg", "images/y/photos/a.jpg.jpg", "images/y/photos/a.png.png"),
         *("labels/x/photos/a.txt", "labels/y/photos/a.jpg.txt", "labels/y/photos/a.png.txt"),
         *("x/photos/a.jpg", "y/photos/a.jpg", "y/photos/a.png"),
     ]
@@ -127,9 +128,9 @@ def test_a_video_gives_its_frames_times(detect):
         for level in [0] * 12 + [255] * 4:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((48, 64, 3), level, np.uint8))))
         container.mux(stream.encode())
-    assert [row["time"] for row in rows(detect("clip.mp4", "--json", "--out=out"))] == [7]
-    assert files("out") == [f"clip.mp4/0000{second}.000s.jpg" for second in (1, 3, 5, 7)]
-    assert "clip.mp4 at 0:07.0" in detect("clip.mp4").stdout
+    assert [row["time"] for row in rows(detect("clip.mp4", "--json", "--out=out"))] == [6]
+    assert files("out") == [f"clip.mp4/0000{second}.000s.jpg" for second in (0, 6)]
+    assert "clip.mp4 at 0:06.0" in detect("clip.mp4").stdout
 
 
 def test_verifier_options_need_a_verifier():

@@ -44,7 +44,6 @@ def test_the_estimate_counts_the_requests(men, capable, tmp_path):
     ("reply", "cause"),
     [
         (completion(None, refusal="I cannot."), "refusal"),
-        (completion('{"present": [', "length"), "cut off"),
         (completion({"present": "hat"}), "bad JSON"),
     ],
 )
@@ -56,9 +55,13 @@ def test_a_bad_reply_costs_one_region_and_is_not_bought_twice(men, capable, tmp_
         assert len(capable.requests) == 17
 
 
-def test_a_failed_request_is_tried_by_the_next_run(men, capable, tmp_path):
-    capable.script = [Raw(400, "try later")]
-    assert build(men, capable, tmp_path / "out").dropped == {"failed request": 1}
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [(Raw(400, "try later"), "failed request"), (completion('{"present": [', "length"), "cut off")],
+)
+def test_a_failed_or_cut_off_request_is_tried_by_the_next_run(men, capable, tmp_path, reply, cause):
+    capable.script = [reply]
+    assert build(men, capable, tmp_path / "out").dropped == {cause: 1}
     assert build(men, capable, tmp_path / "out").pairs == 14
 
 

@@ -55,7 +55,7 @@ def test_a_label_says_what_is_true_of_the_box(detector, samples):
 
 def test_a_video_gives_each_frames_boxes(detector, clip):
     found = detector.detect(clip("coffee.png", "coffee.png", "rocket.jpg", "chelsea.png"), ["cat", "cup"])
-    assert set(zip(found.class_id.tolist(), found.times.tolist(), strict=True)) == {(1, 0), (1, 1), (0, 3)}
+    assert set(zip(found.class_id.tolist(), found.times.tolist(), strict=True)) == {(1, 0), (0, 3)}
     assert found.time == found.times[0]
     assert set(found.at(3).class_id) == {0}
 

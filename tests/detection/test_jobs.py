@@ -54,7 +54,7 @@ def test_an_object_gets_one_class_only_among_rivals(one, other, rivals):
 
 
 def walk(frames=18):
-    """Two people cross a clip, one of them later. A third wears a helmet. Each is misjudged or missed once."""
+    """Two people cross a clip, one of them later. A third wears a helmet. Each is once misjudged."""
     for n in range(frames):
         people = [box([20 + 30 * n, 100, 70 + 30 * n, 230], "other" if n == 4 else "match")] * (n != 9)
         people += [box([700 - 35 * n, 180, 760 - 35 * n, 340], "unsure" if n == 8 else "match")] * (n >= 4)

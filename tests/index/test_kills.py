@@ -24,7 +24,8 @@ PROGRAM = """
 import staged, devoid.cli, devoid.cli.filter, devoid.cli.index, devoid.index.records, devoid.library.library
 from devoid.index import catalogue, first_stage, segments
 devoid.library.library.ModelPair = lambda *_: staged.Models()
-devoid.index.records.encode_photo = lambda _, photo, regions: staged.frame(staged.Seen(["kite", "dog"][photo.pixels[0, 0, 0] % 2]))
+seen = [staged.frame(staged.Seen(name)) for name in ("kite", "dog")]
+devoid.index.records.encode_photo = lambda _, photo, regions: seen[photo.pixels[0, 0, 0] % 2]
 first_stage.USED_FROM = catalogue.KEPT_FROM = first_stage._SAMPLE = segments._SAVED_EVERY = 8
 print(flush=True)
 devoid.cli.main()
@@ -96,7 +97,8 @@ def test_a_killed_migration_leaves_one_whole_format(index_dir, tmp_path):
             db.execute("INSERT INTO files VALUES (?, 1, 1, NULL, 'damaged', 0)", [b"/format-1/%d" % number])
         db.commit()
     contents = "SELECT path, digest FROM files UNION ALL SELECT vectors, records FROM photos, regions"
-    program = "import filelock, psutil; from devoid.index import Store; print(flush=True)\nwith Store().open(): print(flush=True)"
+    program = "import filelock, psutil; from devoid.index import Store; print(flush=True)\n"
+    program += "with Store().open(): print(flush=True)"
     chance, whole, expected = random.Random(0), None, None
     for _ in range(KILLS + 1):
         for path in index_dir.iterdir():

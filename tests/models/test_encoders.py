@@ -19,7 +19,7 @@ TEXTS = ["A cup of coffee, on a saucer.", "ein Löffel"]
 
 def stock(encoder, kind, path, **options):
     folder = encoder.checkpoint.path
-    processor = transformers.AutoProcessor.from_pretrained(folder)
+    processor = transformers.AutoProcessor.from_pretrained(folder, backend="pil")
     inputs = processor(
         text=[t.lower() for t in TEXTS], images=Image.open(path), return_tensors="pt", **options
     )
@@ -53,7 +53,7 @@ def test_the_shipped_graphs_equal_transformers_in_float32(samples, monkeypatch):
     encoder, path = RegionEncoder(), samples / "coffee.png"
     theirs = stock(encoder, transformers.OwlViTForObjectDetection, path)
     logits = encoder.regions(read_photo(path)).logits(encoder.encode_texts(TEXTS))
-    assert logits == pytest.approx(theirs.logits[0].numpy(), abs=0.05)
+    assert logits == pytest.approx(theirs.logits[0].numpy(), abs=0.01)
     encoder = PhotoEncoder()
     theirs = stock(encoder, transformers.AutoModel, path, padding="max_length", max_length=64)
     assert encoder.features(read_photo(path)).embedding == pytest.approx(

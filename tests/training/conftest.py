@@ -21,7 +21,7 @@ def _tiny_models(_cache, monkeypatch):
 
     def run(command, **options):
         if "devoid.models.export" in command:
-            return export.main(command[-2], Path(command[-1]))
+            return export.main(command[-2], Path(command[-1])) or subprocess.CompletedProcess(command, 0)
         return real(command, **options)
 
     monkeypatch.setattr(subprocess, "run", run)

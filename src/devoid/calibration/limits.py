@@ -32,16 +32,21 @@ def _probabilities(
         yield sigmoid(presence.logits(thing)), calibration.frequency(thing.meaning.name) or 1
 
 
+def _rows(each: Labelled, calibration: Calibration) -> Iterator[tuple[np.ndarray, float, np.ndarray]]:
+    """The same for each label that is both there and absent a few times, and its share of each photo."""
+    measured = _probabilities(each, each.labels, calibration)
+    for (p, frequency), share in zip(measured, each.shares.by_label.values(), strict=True):
+        if min((share >= _NOTICEABLE).sum(), (share == 0).sum()) >= 5:
+            clear = each.shares.is_clear(share)
+            yield p[clear], frequency, share[clear]
+
+
 def fit_limits(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
-    """Absent: keep most clean photos within the miss rate. Listed: the best F1, and little for what is nowhere."""
-    labelled = [
-        [
-            (p[clear], frequency, share[clear])
-            for (p, frequency), share in zip(_probabilities(each, each.labels, calibration), each.shares.by_label.values(), strict=True)
-            if (share[clear := each.shares.is_clear(share)] >= _NOTICEABLE).sum() >= 5 and (share == 0).sum() >= 5
-        ]
-        for each in sets
-    ]  # fmt: skip
+    """The limit of absence keeps the most clean photos within the miss rate.
+
+    That of listing has the best F1, and lists little for things that are in no photo.
+    """
+    labelled = [list(_rows(each, calibration)) for each in sets]
     if not all(labelled):
         return calibration
 

@@ -199,8 +199,9 @@ def _list(matches: Sequence[Match], protocol: str | None) -> None:
         known = ", ".join(filter(None, [match.taken and match.taken[:10], match.place]))
         line = _why(match) + f"  ({known})" * bool(known)
         if match.copies:
-            more = len(match.copies) - _MOST_COPIES_NAMED
-            line += f"  (also {', '.join(map(str, match.copies[:_MOST_COPIES_NAMED]))}{f' and {more:,} more' * (more > 0)})"
+            names = [*map(str, match.copies[:_MOST_COPIES_NAMED])]
+            more = len(match.copies) - len(names)
+            line += f"  (also {', '.join(names)}{f' and {more:,} more' * (more > 0)})"
         click.echo(f"{terminal.link(match.path)}{terminal.moment(match.time)}  {printable(line)}")
         if protocol and (photo := next(previews)):
             click.echo(terminal.inline_picture(photo, protocol))

@@ -133,9 +133,9 @@ class AdaptedRegions:
 
 
 class AdaptedGrounder:
-    threshold = Grounder.threshold
-
     """Grounding DINO with merged tokens, or Qwen2.5-VL."""
+
+    threshold = Grounder.threshold
 
     def __init__(self, config: AdapterConfig, grounder: Grounder) -> None:
         self.config, self.grounder = config, grounder

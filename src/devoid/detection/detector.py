@@ -83,15 +83,15 @@ class Detector:
     ) -> Detections:
         """The boxes in an image or a clip for each text, scored on its own. A clip's boxes have `times`.
 
-        Without a `threshold` only likely boxes are kept, so there are none where nothing fits. For `labelling`
-        a missed box costs as much as a wrong one, and an object gets only one of the texts that are rivals.
+        Without a `threshold` only likely boxes are kept, so there are none where nothing fits. With
+        `labelling`, a missed box costs as much as a wrong one, and rival texts never share an object.
         """
         return Detections.of_frames(
             [found for _, found in self.frames(source, texts, threshold, labelling=labelling)]
         )
 
     def follow(self, path: str | os.PathLike, texts: str | Query | Sequence[str | Query]) -> list[Subject]:
-        """Each subject in a video once, with its `times` and its `outcome` over all the frames that show it."""
+        """Each subject in a video once, with its `times` and its `outcome` over all its frames."""
         return tracked([found for _, found in self.frames(path, texts, apart=FRAMES_APART)])
 
     def frames(

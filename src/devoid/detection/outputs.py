@@ -67,7 +67,7 @@ class Outputs:
         unlabelled = len(self.clips) * bool({"coco", "yolo"} & set(self.formats))
         notes = {
             f"Labels are for still photos, and leave out {counted(unlabelled, 'video')}.": unlabelled,
-            f"YOLO cannot tell apart {twins:,} photos with shared stems; their labels keep the suffix.": twins,
+            f"YOLO cannot tell apart {twins:,} photos with shared stems; their labels keep a suffix.": twins,
             "--format video marks videos, and there are none.": "video" in self.formats and not self.videos,
         }
         return [note for note, applies in notes.items() if applies]
@@ -114,7 +114,7 @@ class Outputs:
             raise FileExistsError(f"{path}: this file is there already; add --overwrite or change --out")
 
     def add(self, source: Path, photo: Photo, found: Detections, unsure: bool = False) -> None:
-        """Save one photo's or frame's pictures, and keep a photo's boxes for `finish`. Threads may call it."""
+        """Save a photo's or frame's pictures, and keep a photo's boxes for `finish`. Threads may call it."""
         if self.pictures:
             path = self.folder / self.pictures[source]
             frame = "" if found.time is None else f"{found.time:09.3f}s.jpg"

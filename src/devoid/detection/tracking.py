@@ -135,7 +135,7 @@ def _with_their_beginnings(tracks: dict[Any, list[Sighting]]) -> list[list[Sight
 
 
 def _judged(text: str, tracks: list[list[Sighting]], frame_count: int) -> list[Subject]:
-    """What one frame of many shows is most often a flicker: it is unsure if it matches, and else not counted."""
+    """What only one frame shows is most often a flicker: unsure if it matches, and else not counted."""
     subjects = []
     for track in tracks:
         matches, others = (sum(each.outcome == outcome for each in track) for outcome in ("match", "other"))

@@ -1,4 +1,4 @@
-"""A person's answers about photos, and the corrections that they taught. docs/curating.md describes the files."""
+"""A person's answers about photos, and what they taught. docs/curating.md describes the files."""
 
 import json
 import os

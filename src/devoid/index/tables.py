@@ -128,7 +128,8 @@ class Tables:
     def by_content(self, digests: Sequence[bytes], ids: ModelIds) -> list[Record]:
         """The evidence of those contents that are indexed, in whichever folder."""
         query = """SELECT digest, NULL, width, height, times, vectors, records, recipe
-                   FROM photos LEFT JOIN regions ON photo = id AND detector = ? WHERE digest = ? AND model = ?"""
+                   FROM photos LEFT JOIN regions ON photo = id AND detector = ?
+                   WHERE digest = ? AND model = ?"""
         rows = (
             row for digest in digests for row in self.db.execute(query, [ids.detector, digest, ids.model])
         )
@@ -153,7 +154,8 @@ class Tables:
             if record.recipe and record.times:  # another detector's regions may be of other frames
                 self.db.execute(
                     """DELETE FROM regions WHERE photo IN (
-                       SELECT id FROM photos WHERE digest = :digest AND model = :model AND times IS NOT :times)""",
+                       SELECT id FROM photos
+                       WHERE digest = :digest AND model = :model AND times IS NOT :times)""",
                     values,
                 )
             self.db.execute(

@@ -1,4 +1,4 @@
-"""Put a filter's kept files into a folder of their own, as copies or links. Nothing is replaced or deleted."""
+"""Put a filter's kept files into a folder, as copies or links. Nothing is replaced or deleted."""
 
 import json
 import os

@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -35,7 +34,6 @@ from devoid.media import DRAWN, LeftOut, read_photo
 from devoid.models import unit
 from devoid.query import Concept, Query, as_query, leaves
 from devoid.scoring import METHODS, Answer, Scorer
-from devoid.scoring.lessons import content_keys
 from devoid.system import Progress
 
 
@@ -248,8 +246,8 @@ class Library:
 
         `like` is an example photo (a path, bytes, an image or an array), with which `text` may be empty.
         `refine` opens the leading photos for a closer look. `shortlist=False` scores every file in full,
-        where the default scores the most promising until the best are settled. A shot that is saved as several
-        files is one result, unless `copies` asks for each.
+        where the default scores the most promising until the best are settled. A shot that is saved as
+        several files is one result, unless `copies` asks for each.
         """
         if top < 1:
             raise ValueError(f"top is {top}; ask for at least one result")
@@ -353,7 +351,7 @@ class Library:
         return filtering.verdicts(self, as_query(text), fast, progress, on_report)
 
     def piles(self, text: str | Query, pile: str = "unsure", top: int = 60) -> Piles:
-        """How many indexed files a filter would keep, drop and be unsure of, and one pile's most doubtful."""
+        """How many files a filter would keep, drop and be unsure of, and one pile's most doubtful."""
         snapshot = self._indexed("logic")
         return piles(snapshot, self.first_stage(snapshot), self._scorer(snapshot, as_query(text)), pile, top)
 
@@ -379,18 +377,13 @@ class Library:
         every = (
             reviewing.answers() if text is None else reviewing.about(self._scorer(snapshot, as_query(text)))
         )
-        files = files[
-            np.isin(snapshot.contents[files], content_keys(bytes.fromhex("".join(r.content for r in every))))
-        ]
-        places = {snapshot.content(file): str(snapshot.path(file)) for file in reversed(files.tolist())}
-        return [replace(review, path=places[review.content]) for review in every if review.content in places]
+        return reviewing.of_files(snapshot, files, every)
 
     def common_things(self, text: str | Query, paths: Sequence[Path], count: int = 6) -> list[str]:
-        """What many of these photos show, but not all, and the query does not name: things to exclude next."""
+        """Things to exclude next: what many of these photos show, and the query does not name."""
         snapshot = self._indexed("logic")
-        return common_things(snapshot, self._scorer(snapshot, as_query(text)), self._files(snapshot, paths))[
-            :count
-        ]
+        scorer = self._scorer(snapshot, as_query(text))
+        return common_things(snapshot, scorer, self._files(snapshot, paths))[:count]
 
     @property
     def example_side(self) -> int:

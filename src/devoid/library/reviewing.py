@@ -18,7 +18,7 @@ from devoid.query import Concept, Query
 from devoid.scoring import Scorer
 from devoid.scoring.claims import Thing, sides
 from devoid.scoring.files import Files
-from devoid.scoring.lessons import Correction, Lessons, conjuncts, key_of, together
+from devoid.scoring.lessons import Correction, Lessons, conjuncts, content_keys, key_of, together
 from devoid.scoring.logic import SURELY, SURELY_NOT
 
 _MOST_LEARNED_FROM = 600  # answers, the latest
@@ -71,6 +71,14 @@ def about(scorer: Scorer) -> list[Review]:
     """The answers that say anything of a scorer's query."""
     keys = reviews.keys_of(scorer.claims)
     return [review for review in reviews.read() if keys & review.said.keys()]
+
+
+def of_files(snapshot: Snapshot, files: np.ndarray, every: Sequence[Review]) -> list[Review]:
+    """Those that are about these files, each with its path as it is now."""
+    answered = content_keys(bytes.fromhex("".join(review.content for review in every)))
+    files = files[np.isin(snapshot.contents[files], answered)]
+    places = {snapshot.content(file): str(snapshot.path(file)) for file in reversed(files.tolist())}
+    return [replace(review, path=places[review.content]) for review in every if review.content in places]
 
 
 def give(snapshot: Snapshot, scorer: Scorer, query: Query, files: np.ndarray, holds: bool) -> list[Review]:

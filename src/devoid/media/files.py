@@ -24,11 +24,12 @@ RAW_SUFFIXES = _suffixes(
 )
 PHOTO_SUFFIXES = RAW_SUFFIXES | _suffixes(
     "apng avif avifs bmp dds dib dpx exr fits gif hdr heic heics heif hif icns ico insp j2c j2k jfif jif jp2 "
-    "jpe jpeg jpf jpg jps jpx jxl mpo pam pbm pcx pfm pgm png pnm ppm psd qoi ras sgi tga tif tiff webp xbm xpm"
+    "jpe jpeg jpf jpg jps jpx jxl mpo pam pbm pcx pfm pgm png pnm ppm psd qoi ras sgi tga tif tiff "
+    "webp xbm xpm"
 )
 VIDEO_SUFFIXES = _suffixes(
-    "3g2 3gp 3gpp asf avi divx dv f4v flv insv ivf m1v m2t m2ts m2v m4v mkv mov mp4 mpe mpeg mpg mts mxf ogv qt "
-    "rm rmvb tod ts vob webm wmv y4m"
+    "3g2 3gp 3gpp asf avi divx dv f4v flv insv ivf m1v m2t m2ts m2v m4v mkv mov mp4 mpe mpeg mpg mts mxf "
+    "ogv qt rm rmvb tod ts vob webm wmv y4m"
 )
 
 

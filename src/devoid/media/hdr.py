@@ -45,13 +45,13 @@ def table_to_srgb(signal: Signal) -> Any:
     frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(grid * 65535 // (_STEPS - 1), "u2"), "rgb48le")
     transfer = signal.transfer if signal.is_hdr else _SRGB
     primaries = signal.primaries if signal.primaries in (1, *_WIDE) else _WIDE[0]
-    graph = av.filter.Graph()
+    graph, target = av.filter.Graph(), _VIDEO if signal.is_hdr else _SRGB
     graph.link_nodes(
         graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1)),
         graph.add("setparams", f"color_primaries={primaries}:color_trc={transfer}"),
         graph.add(
             "scale",
-            f"out_primaries=bt709:out_transfer={_VIDEO if signal.is_hdr else _SRGB}:intent=relative_colorimetric",
+            f"out_primaries=bt709:out_transfer={target}:intent=relative_colorimetric",
         ),
         graph.add("format", "rgb48le"),
         graph.add("buffersink"),

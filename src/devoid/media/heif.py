@@ -25,7 +25,7 @@ def is_avif(head: bytes) -> bool:
 
 
 def _opened(stream: Stream) -> tuple[Any, bool]:
-    """The file, and whether its own boxes say how it is turned. libheif then turns it, and EXIF only repeats them."""
+    """The file, and whether libheif turns it by its own boxes. EXIF then only repeats those."""
     import pi_heif
 
     stream.seek(0)

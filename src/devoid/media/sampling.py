@@ -1,4 +1,4 @@
-"""Which of a clip's frames are looked at: one each second and one after each cut, unless nothing has changed."""
+"""The frames that are looked at: one each second and one after each cut, unless nothing has changed."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -89,7 +89,7 @@ def direction_for(key: str) -> Prompt:
 
 @dataclass(frozen=True)
 class Lessons:
-    """By claim's key: whether it holds of each content, as `content_keys` numbers them, and its correction."""
+    """By claim's key: whether it holds of each of some `content_keys`, and its correction."""
 
     said: Mapping[str, Mapping[int, bool]] = field(default_factory=dict)
     corrections: Mapping[str, Correction] = field(default_factory=dict)

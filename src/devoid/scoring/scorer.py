@@ -158,7 +158,7 @@ class _Frames:
         return np.broadcast_to(firmness, self.files.counts.shape)
 
     def _within_sight(self, leaf: Leaf) -> np.ndarray:
-        """Evidence that misses small things, or some seconds of a clip, cannot show that anything is absent."""
+        """Evidence that misses small things, or seconds of a clip, cannot show that anything is absent."""
         least = logic.SURELY_NOT if self._settles(leaf) else logic.PROBABLY_NOT
         firmness = np.maximum(self.firmness(leaf), least)
         if self.evidence.thin is not None and not _is_a_fact(leaf):

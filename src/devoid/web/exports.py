@@ -41,7 +41,7 @@ def write(finder: Finder, export: Export) -> bytes:
 
 
 def _report(finder: Finder, export: Export) -> bytes:
-    """From the index, with the closer look for the photos that have had it. A clip counts by its best frame."""
+    """From the index, with the closer look where it was taken. A clip counts by its best frame."""
     library, query = finder.library, boxable(export.query())
     assert query.instance
     files = {file.path: file for file in library.files() if file.has_regions}

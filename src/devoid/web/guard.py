@@ -11,7 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MAX_UPLOAD = 50_000_000  # bytes
 _TOO_LARGE = f"the upload is past the limit of {MAX_UPLOAD // 10**6} MB; send a smaller copy"
 _OLD_ADDRESS = """<!doctype html><html lang="en"><meta charset="utf-8"><title>devoid</title>
-<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
 <h1>This address no longer works</h1>
 <p>Each start of <code>devoid serve</code> prints a new address. Open the whole of the latest one, from the
 terminal in which it runs. Your index and your answers are kept.</p></html>"""

@@ -1,6 +1,6 @@
-"""Make the README's picture: a screenshot of the page with `plain` beside `logic`.
+"""Make the pictures of the README and of the guides.
 
-    python benchmarks/readme_picture.py
+    python benchmarks/pictures.py
 
 Needs the `test` extra and chromium on PATH. The photos are scikit-image's bundled samples whose docstrings
 say public domain or CC0.
@@ -9,6 +9,7 @@ say public domain or CC0.
 import io
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import threading
@@ -23,7 +24,7 @@ import devoid
 from devoid.web import Indexer, Server
 
 QUERY = "a person without a camera"
-TARGET = Path(__file__).parents[1] / "docs" / "plain-and-logic.jpg"
+DOCS = Path(__file__).parents[1] / "docs"
 SAMPLES = (
     "astronaut.png",  # NASA, public domain
     "camera.png",  # Lav Varshney, CC0
@@ -36,22 +37,21 @@ WIDTH = 980
 QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
-def screenshot(url: str, chromium: str) -> Image.Image:
-    """The page down to the end of the first row of results."""
+def screenshot(url: str, down_to: str, name: str) -> None:
+    """A page, down to the end of the lowest of the first elements of these kinds."""
+    chromium = shutil.which("chromium") or sys.exit("this needs chromium on PATH")
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{flag}" for flag in QUIET)]
         browser = playwright.chromium.launch(executable_path=chromium, args=flags)
         page = browser.new_page(viewport={"width": WIDTH, "height": 900}, device_scale_factor=1.5)
-        page.goto(f"{url}&{urlencode({'q': QUERY, 'compare': 1})}", wait_until="networkidle")
-        page.wait_for_selector(".logic .loaded")
-        rows = [page.locator(f".{side} .tile").first.bounding_box() for side in ("plain", "logic")]
-        height = max(row["y"] + row["height"] for row in rows if row) + 4
+        page.goto(url, wait_until="networkidle")
+        rows = [page.locator(kind).first.bounding_box() for kind in down_to.split(",")]
+        height = max(row["y"] + row["height"] for row in rows if row) + 8
         clip = page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": height}, animations="disabled")
-    return Image.open(io.BytesIO(clip)).convert("RGB")
+    Image.open(io.BytesIO(clip)).convert("RGB").save(DOCS / name, quality=86, optimize=True, subsampling=0)
 
 
 def main() -> None:
-    chromium = shutil.which("chromium") or sys.exit("this needs chromium on PATH")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DEVOID_INDEX_DIR"] = str(Path(scratch, "index"))
         (folder := Path(scratch, "samples")).mkdir()
@@ -59,17 +59,26 @@ def main() -> None:
             (folder / name).write_bytes((files("skimage") / "data" / name).read_bytes())
         library = devoid.Library(folder)
         library.update()
-        for method in ("plain", "logic"):
-            print(method, [match.path.name for match in library.search(QUERY, method=method)])
         server = Server(Indexer(library))
         thread = threading.Thread(target=server.serve_and_index)
         thread.start()
         try:
-            screenshot(server.url, chromium).save(TARGET, quality=86, optimize=True, subsampling=0)
+            compared = urlencode({"q": QUERY, "compare": 1})
+            screenshot(f"{server.url}&{compared}", ".plain .tile,.logic .tile", "plain-and-logic.jpg")
+            piled = urlencode({"q": "no people, no animals", "view": "filter", "pile": "drop"})
+            screenshot(f"{server.url}&{piled}", ".tile", "curating.jpg")
         finally:
             server.should_exit = True
             thread.join()
-    print(f"{TARGET}: {TARGET.stat().st_size / 1000:.0f} kB")
+
+        detect, out = [sys.executable, "-m", "devoid", "detect"], Path(scratch, "out")
+        subprocess.run(
+            [*detect, "person without a helmet", folder, "--out", out, "--format=report"], check=True
+        )
+        screenshot((out / "report.html").as_uri(), "figure", "reporting.jpg")
+        classes = "cup", "--also=spoon", "--also=saucer", "--format=yolo", "--format=pictures"
+        subprocess.run([*detect, *classes, folder / "coffee.png", "--out", out], check=True)
+        Image.open(out / "coffee.png").save(DOCS / "labelling.jpg", quality=86, optimize=True, exif=b"")
 
 
 if __name__ == "__main__":
