@@ -1,11 +1,14 @@
+import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import spacy
 
 from devoid.detection import adapted
-from devoid.detection.adapted import emphasis, load_adapted
+from devoid.detection.adapted import MERGINGS, emphasis, load_adapted
 from devoid.media import read_photo
 from devoid.models import PHOTO_MODEL, REGION_MODEL, ModelError, RegionEncoder
 from devoid.models.adapters import Adapter, AdapterConfig, targets_of
@@ -40,8 +43,8 @@ def test_phrases_and_cues(text, phrases, boosted):
     ("merging", "expected"),
     [
         ("none", ([], [], [])),
-        ("noun-only", ([], ["man", "hat"], [])),
-        ("cue-only", ([], ["without"], [])),
+        ("noun-only", (["a man", "without a hat"], ["man", "hat"], [])),
+        ("cue-only", (["a man without", "a hat"], ["without"], [])),
         ("head-boost", (["a man", "without a hat"], ["man", "hat"], [])),
         ("attention-bias", ([], [], ["without"])),
     ],
@@ -55,6 +58,11 @@ def test_a_missing_english_model_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(spacy.util, "is_package", lambda _: False)
     with pytest.raises(ImportError, match="spacy download en_core_web_sm"):
         adapted._english.__wrapped__()
+
+
+@pytest.fixture(scope="module")
+def tower():
+    return TextTower(locate(REGION_MODEL))
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +83,22 @@ def test_a_fresh_adapter_leaves_the_real_detector_as_it_is(fresh, samples):
     plain, ((boxes, logits),) = encoder.regions(photo), detector.ground(photo, texts[:1])
     np.testing.assert_array_equal(boxes, plain.boxes)
     np.testing.assert_allclose(logits, plain.logits(vectors)[:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("merging", [name for name in MERGINGS if name != "none"])
+def test_the_boost_of_each_variant_changes_the_real_text_vector(tower, merging):
+    config = AdapterConfig(REGION_MODEL, ("any",), merging=merging)
+    flat, boosted = (
+        adapted.AdaptedRegions(replace(config, beta=beta), tower, None).encode_texts(["a man without a hat"])
+        for beta in (1, 4)
+    )
+    assert np.linalg.norm(boosted - flat) > 0.01 * np.linalg.norm(flat)
+
+
+def test_an_adapter_of_version_1_keeps_the_merging_that_it_was_trained_with(fresh, tmp_path):
+    old = shutil.copytree(fresh, tmp_path / "old") / "adapter.json"
+    old.write_text(json.dumps(json.loads(old.read_text()) | {"version": 1, "merging": "cue-only"}))
+    assert emphasis("a man without a hat", adapted.read_config(old.parent).merging) == ((), [(6, 13)], ())
 
 
 def test_another_base_is_refused(fresh):

@@ -65,6 +65,25 @@ def test_cases_worked_out_by_hand(metrics, boxes, ap, nms_ap, nms_ar, fpr):
     )
 
 
+@pytest.mark.parametrize(
+    ("boxes", "affirmative", "negated"),
+    [
+        ([], 50, 50),
+        ([(WITH, LEFT, 0.02), (WITHOUT, LEFT, 0.01), (WITHOUT, RIGHT, 0.01)], 100, 100),
+        ([(WITH, LEFT, 0.9), (WITH, RIGHT, 0.8), (WITHOUT, LEFT, 0.6), (WITHOUT, RIGHT, 0.7)], 100, 0),
+        ([(WITH, RIGHT, 0.7), (WITHOUT, RIGHT, 0.7), (WITHOUT, LEFT, 0.1), (WITH, NOWHERE, 0.9)], 0, 50),
+    ],
+)
+def test_pair_accuracy_compares_the_two_descriptions_on_each_true_box(metrics, boxes, affirmative, negated):
+    got = metrics(*boxes)
+    subsets = ("affirmative", "negated", "all")
+    assert [got[subset, "pair accuracy"] for subset in subsets] == [
+        affirmative,
+        negated,
+        (affirmative + negated) / 2,
+    ]
+
+
 def test_negated_descriptions_and_sizes(metrics):
     got = metrics((WITH, LEFT, 0.4), (WITHOUT, NOWHERE, 0.8), (WITHOUT, RIGHT, 0.7))
     assert (got["affirmative", "AP50"], got["negated", "AP50"]) == pytest.approx((100, 50))

@@ -96,7 +96,7 @@ def test_a_target_that_matches_nothing():
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("adapter.json", {"version": 2}, "format version 2"),
+        ("adapter.json", {"version": 3}, "format version 3"),
         ("adapter.json", {"rank": "four"}, "not an adapter's settings"),
         ("adapter.json", {"targets": ["head"]}, "not the weights"),
         ("adapter.json", {"merging": "negtome"}, "merges its tokens"),

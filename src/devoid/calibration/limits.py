@@ -18,7 +18,7 @@ from devoid.scoring.logic import LimitRule
 from devoid.scoring.logits import sigmoid
 
 _NOTICEABLE = 0.01  # the share of a photo from which a thing that "no X" keeps is a miss
-_MISS_RATE = 0.015  # that is allowed, in each set
+_MISS_RATE = 0.01  # that is allowed, in each set
 _UNNAMED_THINGS = 150
 _WEIGHT_OF_NOTHING = 0.25  # of listing nothing for what is not there, beside the F1 of what is
 
@@ -44,7 +44,7 @@ def _rows(each: Labelled, calibration: Calibration) -> Iterator[tuple[np.ndarray
 def fit_limits(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
     """The limit of absence keeps the most clean photos within the miss rate.
 
-    That of listing has the best F1, and lists little for things that are in no photo.
+    That of listing has the best F1. A thing counts as rare so that little is listed for what is in no photo.
     """
     labelled = [list(_rows(each, calibration)) for each in sets]
     if not all(labelled):
@@ -70,19 +70,20 @@ def fit_limits(sets: Sequence[Labelled], calibration: Calibration) -> Calibratio
     rule = max((LimitRule(*each) for each in grid), key=kept)
     nowhere = list(_probabilities(sets[0], _unnamed(sets[0]), calibration))
 
-    def listing(rule: LimitRule) -> float:
+    def found(rule: LimitRule) -> float:
         def f1(p: np.ndarray, frequency: float, share: np.ndarray) -> float:
             listed, there = p > rule(frequency).listed, share > 0
             return 2 * (listed & there).sum() / (listed.sum() + there.sum())
 
-        nothing = [p.max() <= rule(frequency).listed for p, frequency in nowhere]
-        found = np.mean([np.mean([f1(*row) for row in rows]) for rows in labelled])
-        return float(found + _WEIGHT_OF_NOTHING * np.mean(nothing or [0]))
+        return float(np.mean([np.mean([f1(*row) for row in rows]) for rows in labelled]))
 
-    options = product((0.25, 0.3, 0.35, 0.4, 0.45), (0.003, 0.006, 0.012, 0.024))
-    return replace(
-        calibration, limit_rule=max((rule._replace(listed=p, rare=f) for p, f in options), key=listing)
-    )
+    def found_or_nothing(rule: LimitRule) -> float:
+        nothing = [p.max() <= rule(frequency).listed for p, frequency in nowhere]
+        return found(rule) + _WEIGHT_OF_NOTHING * float(np.mean(nothing or [0]))
+
+    rule = max((rule._replace(listed=p) for p in (0.25, 0.3, 0.35, 0.4, 0.45)), key=found)
+    rule = max((rule._replace(rare=f) for f in (0.003, 0.006, 0.012, 0.024)), key=found_or_nothing)
+    return replace(calibration, limit_rule=rule)
 
 
 def _unnamed(labelled: Labelled) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from devoid.media import Photo
 from devoid.models import REGION_MODEL, ModelError, RegionEncoder
-from devoid.models.adapters import Adapter, AdapterConfig, attach, read_config
+from devoid.models.adapters import MERGINGS_OF_VERSION_1, Adapter, AdapterConfig, attach, read_config
 from devoid.models.checkpoint import locate
 from devoid.models.grounders import FAMILIES, Grounder, GroundingDino, load_grounder
 from devoid.models.merging import Emphasis, Merge, Spans
@@ -32,6 +32,7 @@ _parsing = threading.Lock()
 
 class Phrasing(NamedTuple):
     phrases: Spans
+    unbound: Spans  # the phrases if each cue joins the words before it, and not those that it negates
     heads: Spans  # each phrase's last noun, or else its last word
     nouns: Spans
     cues: Spans
@@ -65,21 +66,28 @@ def phrasing(text: str) -> Phrasing:
     def is_word(i: int) -> bool:
         return 0 <= i < len(words) and not (words[i].is_punct or words[i].is_space)
 
+    def grouped(tied: set[int]) -> list[range]:
+        ends = [word.i for word in words if word.i not in tied]
+        return [range(before + 1, last + 1) for before, last in zip([-1, *ends], ends, strict=False)]
+
     tied = {word.i - 1 for word in words if word.dep_ == "prt"}  # each of these joins the next word
     for chunk in words.noun_chunks:
         governed = chunk.root.dep_ in ("dobj", "pobj") and chunk.root.head.i == chunk.start - 1
         tied.update(range(chunk.start - governed, chunk.end - 1))
+    tied_backwards = set(tied)
     for start, end in signals:
         cue = words.char_span(start, end, alignment_mode="expand")
         if cue is not None and (cue.start_char, cue.end_char) == (start, end):  # an affix is in its word
             tied.update(range(cue.start, cue.end - 1))
             if is_word(cue.end) or is_word(cue.start - 1):
                 tied.add(cue.end - 1 if is_word(cue.end) else cue.start - 1)
-    ends = [word.i for word in words if word.i not in tied]
-    groups = [range(before + 1, last + 1) for before, last in zip([-1, *ends], ends, strict=False)]
+            tied_backwards.update(range(cue.start - is_word(cue.start - 1), cue.end - 1))
+            tied_backwards.discard(cue.end - 1)
+    groups = grouped(tied)
     heads = [max(group, key=lambda i: (words[i].pos_ in _NOUNS, i)) for group in groups]
     return Phrasing(
         [span(group[0], group[-1]) for group in groups],
+        [span(group[0], group[-1]) for group in grouped(tied_backwards)],
         [span(head, head) for head in heads],
         [span(word.i, word.i) for word in words if word.pos_ in _NOUNS],
         [(start, end) for start, end in signals],
@@ -88,7 +96,7 @@ def phrasing(text: str) -> Phrasing:
 
 def emphasis(text: str, merging: str) -> Emphasis:
     """NegToMe, or one of the variants that keep only a part of it."""
-    if merging not in MERGINGS:
+    if merging not in (*MERGINGS, *MERGINGS_OF_VERSION_1.values()):
         raise ModelError(f"the merging is {merging!r}; choose one of {', '.join(MERGINGS)}")
     if merging == "none":
         return Emphasis()
@@ -96,8 +104,10 @@ def emphasis(text: str, merging: str) -> Emphasis:
     return {
         "negtome": Emphasis(found.phrases, found.cues),
         "head-boost": Emphasis(found.phrases, found.heads),
-        "noun-only": Emphasis(boosted=found.nouns),
-        "cue-only": Emphasis(boosted=found.cues),
+        "noun-only": Emphasis(found.phrases, found.nouns),
+        "cue-only": Emphasis(found.unbound, found.cues),
+        "noun-length": Emphasis(boosted=found.nouns),
+        "cue-length": Emphasis(boosted=found.cues),
         "attention-bias": Emphasis(attended=found.cues),
     }[merging]
 

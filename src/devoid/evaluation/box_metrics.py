@@ -3,6 +3,7 @@
 import contextlib
 import io
 from collections.abc import Collection, Iterator
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,7 +130,7 @@ def curves(truth: Boxes, found: Boxes, texts: int, weights: np.ndarray) -> Curve
 def detection_metrics(
     benchmark: Benchmark, found: Boxes, method: str = "", negated: Collection[str] | None = None
 ) -> list[Result]:
-    """AP, AR, their NMS forms and the false-positive rate, then precision and recall by subject size.
+    """AP, AR, their NMS forms, the false-positive rate and pair accuracy, then precision and recall by size.
 
     `negated` names the descriptions that involve absence. By default the parser decides.
     """
@@ -154,18 +155,41 @@ def detection_metrics(
         "AP": plain.ap,
         "AP50": plain.ap50,
         "AR": plain.ar,
+        "pair accuracy": _pair_accuracy(benchmark, truth, found, weights),
     }
     accepted = _ranked(found[found.flag])
     record, text, fooled = _wrong_descriptions(benchmark, truth, accepted).T
     results = []
     for subset, chosen in subsets.items():
-        if count := int((~np.isnan(plain.ap[0, chosen])).sum()):
-            for metric, values in metrics.items():
+        for metric, values in metrics.items():
+            if count := int((~np.isnan(values[0, chosen])).sum()):
                 rounds = np.ma.masked_invalid(values[:, chosen]).mean(1).filled(np.nan)
                 results.append(Result.from_rounds(method, subset, metric, rounds, count))
         if (rows := chosen[text]).any():
             results.append(mean(method, subset, "FPR", fooled[rows], photo[record[rows]]))
     return results + _by_size(method, truth, accepted, photo)
+
+
+def _pair_accuracy(benchmark: Benchmark, truth: Boxes, found: Boxes, weights: np.ndarray) -> np.ndarray:
+    """(bootstrap rounds, texts): the share of a text's true boxes on which it outscores its opposite.
+
+    Only records that name one text and its opposite count. A tie is a half, also where neither has a box.
+    """
+    wins, totals = np.zeros((2, len(weights), len(benchmark.texts)))
+    records = list(benchmark.records.values())
+    numbers = {text: number for number, text in enumerate(benchmark.texts)}
+    for record, objects, rows in _by_record(truth[~truth.flag], found):
+        pair = {numbers[phrase.text] for phrase in records[record].phrases}
+        if len(pair) != 2:
+            continue
+        scores = np.where(_overlaps(objects, found[rows]), found.score[rows], -np.inf)
+        best = {text: scores[:, found.text[rows] == text].max(1, initial=-np.inf) for text in pair}
+        for text, opposite in permutations(best):
+            own = objects.text == text
+            won = (best[text] > best[opposite]) + (best[text] == best[opposite]) / 2
+            wins[:, text] += weights[:, record] * won[own].sum()
+            totals[:, text] += weights[:, record].astype(float) * own.sum()
+    return wins / np.where(totals > 0, totals, np.nan)
 
 
 def _wrong_descriptions(benchmark: Benchmark, truth: Boxes, accepted: Boxes) -> np.ndarray:

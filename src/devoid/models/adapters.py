@@ -16,7 +16,9 @@ from devoid.system import require, write_atomically
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-VERSION = 1
+VERSION = 2
+# In version 1 these two merged nothing, and scaled the length of their tokens' vectors.
+MERGINGS_OF_VERSION_1 = {"noun-only": "noun-length", "cue-only": "cue-length"}
 CONFIG, WEIGHTS = "adapter.json", "adapter.safetensors"
 PLACEMENTS = ("shallow", "strided", "deep")
 _NAME = "devoid"  # among peft's adapters
@@ -188,7 +190,9 @@ def read_config(folder: str | Path) -> AdapterConfig:
         raise ModelError(f"{folder}: no {CONFIG} here; name the folder that `devoid train` wrote")
     try:
         fields = json.loads(path.read_bytes())
-        if (version := fields.pop("version")) == VERSION:
+        if (version := fields.pop("version")) == 1 and fields.get("merging") in MERGINGS_OF_VERSION_1:
+            fields["merging"] = MERGINGS_OF_VERSION_1[fields["merging"]]
+        if version in (1, VERSION):
             return AdapterConfig(**fields | {"targets": tuple(fields["targets"])})
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise ModelError(f"{path}: not an adapter's settings ({error}); copy the adapter again") from error
