@@ -1,7 +1,8 @@
 """What a person's answers teach: python benchmarks/teaching.py LABELS IMAGES
 
 The labels stand in for the person. For each word, they settle the most doubtful photos of "no WORD", five at
-a time: three from the unsure pile and two from the drop pile. F1 is that of a search for the word.
+a time: three from the unsure pile, and the rest from the drop pile, or else the keep pile.
+F1 is that of a search for the word.
 """
 
 import sys
@@ -29,15 +30,15 @@ if __name__ == "__main__":
             return 200 * len(listed & there) / (len(listed) + len(there))
 
         row, given = [f1()], []
-        while len(given) < 100:
-            for pile, count in (("unsure", 3), ("drop", 2), ("keep", 0)):
-                count = count or -len(given) % 5
+        for goal in range(5, 101, 5):
+            for pile, most in (("unsure", 3), ("drop", 5), ("keep", 5)):
+                count = min(most, goal - len(given))
                 doubts = library.piles(f"no {word}", pile, count).doubts if count else []
                 shown = [doubt.match.path for doubt in doubts if not doubt.match.answered]
                 for holds in (True, False):
                     own = [path for path in shown if (path not in there) == holds]
                     given += library.answer(f"no {word}", own, holds) if own else []
-            if len(given) in (30, 100):
+            if goal in (30, 100):
                 row.append(f1())
         withdraw(review.id for review in given[30:])
         reset()

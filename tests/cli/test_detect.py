@@ -82,7 +82,7 @@ def test_two_folders_with_the_same_names(detect):
     for name in ("x/photos/a.jpg", "y/photos/a.jpg", "y/photos/a.png"):
         save(name)
     result = detect("x/photos", "y/photos", "--out=out", "--format=yolo", "--format=pictures")
-    assert result.stderr.splitlines()[-1] == "man without a hat: 3 of 3 boxes, 0 unsure."
+    assert result.stderr.splitlines()[-1] == "man without a hat: 3 of 3 men, 0 unsure."
     assert files("out") == [
         *("classes.txt", "data.yaml"),
         *("images/x/photos/a.jpg", "images/y/photos/a.jpg.jpg", "images/y/photos/a.png.png"),

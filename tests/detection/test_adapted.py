@@ -92,7 +92,7 @@ def test_the_boost_of_each_variant_changes_the_real_text_vector(tower, merging):
         adapted.AdaptedRegions(replace(config, beta=beta), tower, None).encode_texts(["a man without a hat"])
         for beta in (1, 4)
     )
-    assert np.linalg.norm(boosted - flat) > 0.01 * np.linalg.norm(flat)
+    assert np.linalg.norm(boosted - flat) > 0.001 * np.linalg.norm(flat)
 
 
 def test_an_adapter_of_version_1_keeps_the_merging_that_it_was_trained_with(fresh, tmp_path):

@@ -146,7 +146,8 @@ def test_a_killed_worker_loses_nothing(killed, photos, alone, monkeypatch):
     assert pq.read_table(killed.shards).num_rows == PHOTOS + 1
     monkeypatch.setenv("DEVOID_INDEX_DIR", str(killed.home / "index"))
     library = opened(photos, alone)
-    assert library.update() == Report(unchanged=PHOTOS, other={".txt": 1})
+    report = library.update()
+    assert (report.unchanged, report.added, report.reused, report.other) == (PHOTOS, 0, 0, {".txt": 1})
     assert library.paths == alone.paths
     np.testing.assert_allclose(library.score(TEXTS), alone.score(TEXTS), atol=1e-4)
     assert not re.search("Traceback|Warning|core_worker", (killed.home / "log").read_text())
@@ -186,7 +187,10 @@ def test_a_file_that_differs_is_not_loaded(shards, photos, tmp_path, run):
         shutil.copyfile(photos / name, tmp_path / "copy" / name)
     (tmp_path / "copy" / "coffee.jpg").write_bytes(b"x" * (photos / "coffee.jpg").stat().st_size)
     done = run("index", tmp_path / "copy", "--shards", shards)
-    assert done.stdout == "1 added, 0 moved or copied, 0 unchanged, 0 removed, 1 skipped.\n"
+    assert (
+        done.stdout
+        == "1 added, 0 moved or copied, 0 unchanged, 0 removed, 1 skipped. Left out: 1 unreadable file.\n"
+    )
     with pytest.raises(ValueError, match="none of the files"):
         load_shards(devoid.Library(tmp_path), shards)
 

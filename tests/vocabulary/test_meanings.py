@@ -43,7 +43,7 @@ def test_the_table_is_whole():
     table = entries()
     assert len(table) >= 1500
     assert all(kind in table for entry in table.values() for kind in entry.kinds)
-    known = {"basic", "wearer", "anyone", "role", "place", "stuff", "overlay"}
+    known = {"basic", "wearer", "anyone", "role", "place", "stuff", "overlay", "part"}
     assert {trait for entry in table.values() for trait in entry.traits if "=" not in trait} <= known
     assert {entry.worn for entry in table.values()} == {
         None,

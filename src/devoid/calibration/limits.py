@@ -18,7 +18,7 @@ from devoid.scoring.logic import LimitRule
 from devoid.scoring.logits import sigmoid
 
 _NOTICEABLE = 0.01  # the share of a photo from which a thing that "no X" keeps is a miss
-_MISS_RATE = 0.01  # that is allowed, in each set
+_MISS_RATE = 0.0125  # that is allowed, in each set
 _UNNAMED_THINGS = 150
 _WEIGHT_OF_NOTHING = 0.25  # of listing nothing for what is not there, beside the F1 of what is
 

@@ -70,4 +70,6 @@ def fit_blur(sets: Sequence[Labelled], calibration: Calibration) -> Calibration:
     direction = fit_direction(
         np.vstack([sharp, *(each.evidence.whole for each in sets)]), blurred, ridge=0.03
     )
-    return replace(calibration, directions={**calibration.directions, "blur": direction.astype(float).round(2).tolist()})
+    return replace(
+        calibration, directions={**calibration.directions, "blur": direction.astype(float).round(2).tolist()}
+    )

@@ -136,9 +136,10 @@ def _crop(photo: Photo, subject: Subject) -> bytes:
     reach = 0.6 * max(*(box[1] - box[0]), 60)
     corner, end = np.maximum(box.mean(0) - reach, 0).astype(int), box.mean(0) + reach
     colour = PALETTE[0] if subject.outcome == "match" else UNSURE_COLOUR
-    return jpeg_bytes(
-        draw_boxes(photo.crop([*corner, *end]), (box - corner).ravel(), None, [colour]), _CROP_SIDE
-    )
+    crop = photo.crop([*corner, *end])
+    (small := crop.image()).thumbnail((_CROP_SIDE, _CROP_SIDE))  # first, so that the box's line stays thick
+    reduced = Photo(np.asarray(small), crop.width, crop.height)
+    return jpeg_bytes(draw_boxes(reduced, (box - corner).ravel(), None, [colour]), _CROP_SIDE)
 
 
 def _figure(entry: Entry, subject: Subject, crop: bytes | None) -> str:

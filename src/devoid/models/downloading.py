@@ -35,15 +35,15 @@ def is_complete(folder: Path) -> bool:
 
 def snapshots(names: Sequence[str], progress: Progress | None = None) -> list[Path]:
     """Each model's folder in the hub's cache. `progress` gets bytes, and replaces the bar."""
-    from huggingface_hub import errors, hf_hub_download, snapshot_download
+    from huggingface_hub import errors, hf_hub_download, model_info, snapshot_download
     from tqdm import tqdm
 
-    def snapshot(name: str, patterns: Sequence[str] = PATTERNS, **options: Any) -> Any:
+    def snapshot(name: str, **options: Any) -> Any:
         repository, revision = repository_and_revision(name)
         with _explained(name):
             try:
                 return snapshot_download(
-                    repository, revision=revision, allow_patterns=list(patterns), tqdm_class=Bar, **options
+                    repository, revision=revision, allow_patterns=list(PATTERNS), tqdm_class=Bar, **options
                 )
             except (errors.LocalEntryNotFoundError, errors.IncompleteSnapshotError):
                 if not options.get("local_files_only"):
@@ -65,7 +65,9 @@ def snapshots(names: Sequence[str], progress: Progress | None = None) -> list[Pa
     found = {name: snapshot(name, local_files_only=True) for name in names}
     missing = [name for name, folder in found.items() if not (folder and is_complete(Path(folder)))]
     for name in missing:  # without a network this fails at once, where a dry run would keep trying
-        snapshot(name, ["config.json"])
+        repository, revision = repository_and_revision(name)
+        with _explained(name):
+            model_info(repository, revision=revision)
     files = [(name, file) for name in missing for file in snapshot(name, dry_run=True) if file.will_download]
     done, total = 0, sum(file.file_size for _, file in files)
     with nullcontext(progress) if progress else progress_bar("Downloading models", "B") as show:
