@@ -30,8 +30,8 @@ def table(path):
     return {row["path"].rpartition("/")[2]: row for row in csv.DictReader(path.read_text().splitlines())}
 
 
-@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
-def test_a_file_as_a_spreadsheet_saves_it(delimiter, tmp_path):
+@pytest.mark.parametrize(("delimiter", "line_end"), [(",", "\r\n"), (";", "\n"), ("\t", "\r\n"), (",", "\r")])
+def test_a_file_as_a_spreadsheet_saves_it(delimiter, line_end, tmp_path):
     run(tmp_path / "p", out := tmp_path / "rows.csv", a="keep", b="keep", c="drop")
     header, a, b, c = csv.reader(out.read_text().splitlines())
     rows = [
@@ -42,7 +42,7 @@ def test_a_file_as_a_spreadsheet_saves_it(delimiter, tmp_path):
         c,
     ]
     with out.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows(rows)
+        csv.writer(file, delimiter=delimiter, lineterminator=line_end).writerows(rows)
     for _ in range(2):
         assert [each.verdict for each in run(tmp_path / "p", out, a="keep", b="keep", c="drop")] == [
             "drop",

@@ -74,8 +74,9 @@ def read_rows(path: Path, format: str, columns: Collection[str]) -> list[Row]:
         if not all(isinstance(row, dict) for row in rows):
             raise ValueError("not objects")
         return rows
-    delimiter, number, _ = find_header(path, text, [[name] for name in columns])
-    if any(line.strip(f"{delimiter} \r") for line in text.split("\n", number)[: number - 1]):
+    with_newlines = io.StringIO(text, newline=None).read()
+    delimiter, number, _ = find_header(path, with_newlines, [[name] for name in columns])
+    if any(line.strip(f"{delimiter} ") for line in with_newlines.split("\n", number)[: number - 1]):
         raise ValueError("there is text above the header, which would be lost")
     try:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
