@@ -15,6 +15,7 @@ Statement = tuple[str, bool]  # a claim's key, and whether it holds
 
 # The prior spread of a correction: along any direction of the embedding, of its bias, and of its slope.
 SPREAD = 2.5, 1.0, 0.3
+_HALF_TRUSTED = 3  # answers. One or two may be slips, or about a speck that no model could see.
 
 
 def key_of(leaf: Leaf) -> str:
@@ -77,7 +78,7 @@ class Correction(NamedTuple):
             p = sigmoid(logits + kernel @ shares)
             curvature = (p * (1 - p))[:, None] * kernel + np.eye(len(p))
             shares += np.linalg.solve(curvature, holds - p - shares) / 2
-        weights = inputs.T @ shares
+        weights = inputs.T @ shares * len(shares) / (len(shares) + _HALF_TRUSTED)
         direction = weights[:-2] * SPREAD[0]
         bias = weights[-2] * SPREAD[1] - direction @ usual
         return cls(float(weights[-1] * SPREAD[2]), float(bias), direction.round(5).tolist())
