@@ -6,6 +6,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from devoid.media.facts import read_facts
+from devoid.media.video import read_tags
 
 SYDNEY = {1: "S", 2: (33.0, 52.0, 0.0), 3: "E", 4: (151.0, 12.0, 0.0)}
 
@@ -69,3 +70,14 @@ def test_video_tags(tmp_path):
         video.mux(stream.encode())
     facts = read_facts(tmp_path / "a.mp4")
     assert facts["taken"] == "2020-05-06T07:08:09" and {"Paris", "France"} <= set(facts["places"])
+
+
+def test_a_video_tag_that_is_not_utf8(tmp_path):
+    with av.open(path := tmp_path / "a.mkv", "w") as video:
+        video.metadata.update(creation_time="2020-05-06T07:08:09Z", title="cafX")
+        stream = video.add_stream("mpeg4", rate=1, width=32, height=32)
+        video.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))))
+        video.mux(stream.encode())
+    path.write_bytes(path.read_bytes().replace(b"cafX", "café".encode("latin-1")))
+    assert read_tags(path)["title"] == "caf?"
+    assert read_facts(path)["taken"] == "2020-05-06T07:08:09"

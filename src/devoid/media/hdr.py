@@ -38,7 +38,7 @@ def signal_in(header: bytes) -> Signal | None:
 @lru_cache(maxsize=4)
 def table_to_srgb(signal: Signal) -> Any:
     """A Pillow filter. HDR's reference white becomes white, and what is brighter is clipped."""
-    import av
+    import av.filter
     from PIL import ImageFilter
 
     grid = np.indices((_STEPS,) * 3)[::-1].reshape(3, _STEPS, -1).transpose(1, 2, 0)

@@ -79,8 +79,9 @@ def save_video(frames: Iterable[tuple[float, Image.Image]], path: Path) -> None:
         for time, image in frames:
             if stream is None:
                 stream = container.add_stream("h264", 30, {"preset": "veryfast"}, time_base=_MILLISECOND)
-                stream.width, stream.height = (length + length % 2 for length in image.size)
-                stream.codec_context.time_base = _MILLISECOND
+                codec = stream.codec_context
+                codec.width, codec.height = (length + length % 2 for length in image.size)
+                codec.time_base = _MILLISECOND
             frame = av.VideoFrame.from_image(image)
             frame.time_base, frame.pts = _MILLISECOND, (last := max(last + 1, round(1000 * time)))
             container.mux(stream.encode(frame))

@@ -56,7 +56,7 @@ def frames_at(
 ) -> Iterator[Frame]:
     """The frame on screen at each of these rising times. Without `repeat`, each frame comes once."""
     with _video(path) as video:
-        width, height = video.width, video.height
+        width, height = video.codec_context.width, video.codec_context.height
     # Decoding in batches frees the decoder, and its turn at the memory, while the caller works.
     batch = max(1, _BATCH_PIXELS * reduction(width, height, side) ** 2 // (width * height))
     previous = None
@@ -77,7 +77,8 @@ def played(path: str | os.PathLike, side: int | None = None) -> Iterator[Frame]:
 def read_tags(path: str | os.PathLike) -> dict[str, str]:
     """The container's own tags, and those of its video stream."""
     with _video(path) as video:
-        return {**video.metadata, **video.container.metadata}
+        tags = {**video.metadata, **video.container.metadata}
+    return {name: text.encode(errors="replace").decode() for name, text in tags.items()}
 
 
 @contextmanager
@@ -86,7 +87,7 @@ def _video(path: str | os.PathLike) -> Iterator[Any]:
 
     with opened(path) as stream:
         try:
-            container = av.open(stream, "r", options=_OPTIONS, metadata_errors="replace")
+            container = av.open(stream, "r", options=_OPTIONS)
         except (av.FFmpegError, EOFError) as error:
             if isinstance(error, MemoryError):
                 raise
@@ -94,12 +95,12 @@ def _video(path: str | os.PathLike) -> Iterator[Any]:
         with container:
             cover = av.stream.Disposition.attached_pic
             video = next((each for each in container.streams.video if not each.disposition & cover), None)
-            if video is None or video.codec_context is None or not video.width * video.height:
+            codec = video.codec_context if video else None
+            if codec is None or not codec.width * codec.height:
                 raise MediaError("the file holds no video that can be decoded, of 8K or less")
-            video.codec_context.thread_count = 1
-            video.codec_context.options = {"max_pixels": _OPTIONS["max_pixels"]}
-            bits = video.format.padded_bits_per_pixel if video.format else 24
-            with admit(video.width, video.height, 14 * video.width * video.height * bits / 8):
+            codec.thread_count, codec.options = 1, {"max_pixels": _OPTIONS["max_pixels"]}
+            bits = codec.format.padded_bits_per_pixel if codec.format else 24
+            with admit(codec.width, codec.height, 14 * codec.width * codec.height * bits / 8):
                 yield video
 
 
