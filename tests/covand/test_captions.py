@@ -3,7 +3,7 @@ import random
 import pytest
 
 from devoid.covand.captions import deny, fault
-from devoid.covand.vocabulary import ATTRIBUTES
+from devoid.covand.vocabulary import DETAILS, GROUPS
 from devoid.query import cues
 
 NOUNS = {"person": "woman", "animal": "goat", "vehicle": "van", "food": "pie", "furniture": "shelves"}
@@ -11,8 +11,9 @@ NOUNS = {"person": "woman", "animal": "goat", "vehicle": "van", "food": "pie", "
 
 def test_every_attribute_can_be_denied_and_the_cues_vary():
     rng, kinds = random.Random(0), set()
-    for kind, groups in ATTRIBUTES.items():
-        for attribute in (attribute for group in groups for attribute in group.attributes):
+    for kind, groups in GROUPS.items():
+        rows = [*(group.attributes for group in groups), *DETAILS.get(kind, ())]
+        for attribute in (attribute for row in rows for attribute in row):
             for _ in range(3):
                 caption = deny(NOUNS.get(kind, "lamp"), attribute, rng)
                 assert caption, attribute

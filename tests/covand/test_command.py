@@ -44,3 +44,8 @@ def test_stats_and_export_follow_an_edit(built):
     assert (built / "README.md").read_text() == mine
     assert json.loads(invoke("stats", built, "--json").stdout)["pairs"] == 13
     assert "Flexible cues: 50.0%" in invoke("stats", built).stdout
+
+
+def test_subjects_are_for_photos_without_labels(men, tmp_path):
+    result = invoke("build", men[0], "--images", men[1], "--out", tmp_path / "out", "--subject", "man")
+    assert result.exit_code == 2 and "give one of the two" in result.stderr

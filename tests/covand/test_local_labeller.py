@@ -1,37 +1,50 @@
-"""The local route's logic, with both models replaced by a table of what each box has."""
+"""The local route's logic, with its three models replaced by a table of what each box has."""
 
+import random
 from collections import Counter
 
 import pytest
 
 from devoid import covand
+from devoid.covand.balance import SLACK_WITH_RIVAL
 from devoid.covand.crops import Crop
+from devoid.covand.sightings import Sightings
 
-LEFT, RIGHT = [10, 40, 90, 120], [190, 40, 90, 120]
-PLAIN = {"standing", "wearing a red top", "wearing jeans"}
+LEFT, MIDDLE, RIGHT = [10, 40, 80, 120], [110, 40, 80, 120], [210, 40, 80, 120]
+PLAIN = {"standing", "wearing a red top", "wearing trousers"}
+OTHER = {"sitting", "wearing a blue top", "wearing shorts"}
 
 
 @pytest.fixture
 def build(boxed, tmp_path, monkeypatch):
-    def run(photos, has, unsure=()):
-        def score(crop, attribute):
-            if (crop.index, attribute) in unsure:
-                return 0
-            return 5 if attribute in has(crop) else -5
+    """`has(scene, box)` is the truth. `sighted` is what the detector says, where that differs."""
 
-        leads = property(lambda crop: {a: score(crop, a) for g in crop.groups for a in g.attributes})
+    def run(photos, has, sighted=None):
+        def scores(crop, attributes):
+            return {a: 6 if a in has(crop.scene, crop.index) else -6 for a in attributes}
+
+        def detected(_, scene, noun, attributes):
+            boxes = range(len(scene.xyxy))
+            return [
+                {a: 0.9 if a in has(scene, b) else 0.05 for a in attributes} | (sighted or {}) for b in boxes
+            ]
+
+        leads = property(lambda crop: scores(crop, [a for group in crop.groups for a in group.attributes]))
         monkeypatch.setattr(Crop, "leads", leads)
-        monkeypatch.setattr(Crop, "logits", lambda crop, attributes: {a: score(crop, a) for a in attributes})
-        monkeypatch.setattr(Crop, "choice", lambda crop, group: crop.logits(group.attributes))
-        report = covand.build(covand.Plan.of(*boxed(photos)), tmp_path / "out")
+        monkeypatch.setattr(Crop, "settings", {"outdoors": 5})
+        monkeypatch.setattr(Crop, "logits", scores)
+        monkeypatch.setattr(Crop, "choice", lambda crop, group: scores(crop, group.attributes))
+        monkeypatch.setattr(Sightings, "of", detected)
+        monkeypatch.setattr(Sightings, "heads", lambda _, scene: scene.xyxy[:, 1] > 0)
+        report = covand.build(covand.Plan.of(*boxed(photos), regions=3), tmp_path / "out")
         return covand.read_pairs(tmp_path / "out"), report.dropped
 
     return run
 
 
-def test_a_true_caption_fits_the_target_alone(build):
-    has = [PLAIN, {"sitting", "wearing a blue top", "wearing shorts"}]
-    pairs, _ = build({"a.png": [("man", LEFT), ("man", RIGHT)]}, lambda crop: has[crop.index])
+def test_a_true_caption_tells_the_target_from_its_rival(build):
+    has = [PLAIN, OTHER]
+    pairs, _ = build({"a.png": [("man", LEFT), ("man", RIGHT)]}, lambda _, box: has[box])
     assert len(pairs) == 6
     for pair in pairs:
         own, other = has if pair.box[0] == LEFT[0] else has[::-1]
@@ -39,20 +52,54 @@ def test_a_true_caption_fits_the_target_alone(build):
         assert pair.negative_boxes == pair.other_boxes != ()
 
 
-def test_twins_and_doubtful_others_give_no_pair(build):
-    photos = {"a.png": [("man", LEFT), ("man", RIGHT)], "b.png": [("man", LEFT), ("man", [200, 0, 9, 20])]}
-    pairs, dropped = build(photos, lambda _: PLAIN, unsure={(1, "wearing a hat")})
-    assert not pairs
-    assert dropped == {"not aligned": 2, "another of its type is too small to judge": 1}
+def test_look_alikes_give_no_pair(build):
+    pairs, dropped = build({"a.png": [("man", LEFT), ("man", RIGHT)]}, lambda *_: PLAIN)
+    assert (pairs, dropped) == ([], {"not aligned": 2})
 
 
-def test_attributes_are_denied_both_rightly_and_wrongly(build):
-    kinds = [PLAIN, {"sitting", "wearing a blue top", "wearing shorts"}]
-    photos = {f"{n:02}.png": [("man", LEFT)] for n in range(20)}
-    pairs, _ = build(photos, lambda crop: kinds[int(crop.scene.name[:2]) % 2])
-    rightly = Counter(pair.positive_attribute for pair in pairs)
-    assert len(pairs) == 60
-    assert rightly["standing"] >= 8 and rightly["sitting"] >= 8
+def test_a_scrap_of_a_person_and_what_a_person_covers_give_no_pair(build):
+    photos = {"a.png": [("man", [10, 0, 80, 120]), ("bicycle", [10, 50, 80, 90])]}
+    assert build(photos, lambda *_: PLAIN) == (
+        [],
+        {"it is only a part of a person": 1, "a person overlaps it": 1},
+    )
+
+
+def test_boxes_that_are_tiny_or_fit_too_are_ignored(build):
+    has = [PLAIN, PLAIN | {"wearing a hat"}, PLAIN, set()]
+    photos = {"a.png": [("man", LEFT), ("man", MIDDLE), ("man", RIGHT), ("man", [0, 0, 9, 20])]}
+    pairs, _ = build(photos, lambda _, box: has[box])
+    assert [pair.positive_attribute for pair in pairs] == ["wearing a hat"] * 2
     for pair in pairs:
-        own = kinds[int(pair.photo.stem) % 2]
+        assert [box[0] for box in pair.other_boxes] == [MIDDLE[0]]
+        assert {pair.box[0], *(box[0] for box in pair.ignored_boxes)} == {0, LEFT[0], RIGHT[0]}
+
+
+@pytest.mark.parametrize("probability", [0.05, 0.5])
+def test_one_witness_alone_settles_nothing(build, probability):
+    """The detector misses the hat, or cannot see the bare head."""
+    has = [PLAIN, PLAIN | {"wearing a hat"}]
+    photos = {"a.png": [("man", LEFT), ("man", RIGHT)]}
+    assert not build(photos, lambda _, box: has[box], {"wearing a hat": probability})[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_pair_is_true_and_every_attribute_balanced(build, seed):
+    rng = random.Random(seed)
+    photos = {f"{n:02}.png": [("man", box) for box in (LEFT, RIGHT)[: rng.randint(1, 2)]] for n in range(20)}
+    truth = {
+        (name, box): rng.choice([PLAIN, OTHER])
+        | {*rng.sample(["wearing a hat", "smiling"], rng.randint(0, 2))}
+        for name in photos
+        for box in (0, 1)
+    }
+    pairs, _ = build(photos, lambda scene, box: truth[scene.name, box])
+    lead = Counter(pair.positive_attribute for pair in pairs)
+    lead.subtract(pair.negative_attribute for pair in pairs)
+    assert len(pairs) >= 15 and max(map(abs, lead.values())) <= SLACK_WITH_RIVAL
+    for pair in pairs:
+        own, other = (truth[pair.photo.name, int((pair.box[0] == LEFT[0]) == side)] for side in (0, 1))
         assert pair.negative_attribute in own and pair.positive_attribute not in own
+        if pair.other_boxes:
+            assert pair.positive_attribute in other
+            assert bool(pair.negative_boxes) == (pair.negative_attribute not in other)

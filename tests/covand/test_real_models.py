@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from devoid import covand, parse
+from devoid import Detector, covand, parse
 from devoid.covand import endpoint_labeller
 from devoid.detection.verification import Verifier
 from devoid.media import read_photo
@@ -33,7 +33,7 @@ def plan(samples, tmp_path):
 
 
 def test_the_local_route_encodes_a_crop_once_and_resumes_without_a_model(plan, tmp_path, monkeypatch):
-    answerer, looks = LocalAnswerer(), []
+    answerer, looks = LocalAnswerer(covand.LOCAL_MODEL), []
     look = answerer.look
     monkeypatch.setattr(answerer, "look", lambda photo: looks.append(photo) or look(photo))
     covand.build(plan, tmp_path / "out", answerer)
@@ -44,10 +44,22 @@ def test_the_local_route_encodes_a_crop_once_and_resumes_without_a_model(plan, t
     assert not {"smiling", "indoors", "with short hair"} & set(pairs[0].absent_attributes)
     assert all(parse(pair.positive_caption).instance.noun == "woman" for pair in pairs)
 
-    idle = LocalAnswerer()
+    idle = LocalAnswerer(covand.LOCAL_MODEL)
+    monkeypatch.setattr(Detector, "detect", None)
     covand.build(plan, tmp_path / "out", idle)
     assert covand.read_pairs(tmp_path / "out") == pairs
     assert "model" not in vars(idle)
+
+
+def test_boxes_are_found_in_photos_without_labels(open_library, samples):
+    library = open_library(samples)
+    found = {(region.scene.name, region.noun) for region in covand.Plan.found(library).regions}
+    assert {("camera.png", "person"), ("motorcycle_left.png", "motorcycle")} <= found
+    assert {region.scene.name for region in covand.Plan.found(library, ["cup"]).regions} == {"coffee.png"}
+    with pytest.raises(ValueError, match="no subject was found"):
+        covand.Plan.found(library, ["giraffe"])
+    with pytest.raises(ValueError, match="has a negation"):
+        covand.Plan.found(library, ["person without a hat"])
 
 
 @pytest.fixture

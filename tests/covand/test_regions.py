@@ -9,9 +9,11 @@ BOX = [20, 40, 90, 120]
 
 def test_only_clear_boxes_are_chosen(boxed):
     boxes = [("wall", [0, 0, 300, 195]), ("pin", [5, 5, 20, 20]), ("bird", BOX), ("bird", BOX, "crowd")]
-    boxes += [("cow", BOX)] * 6 + [("cat", BOX)] * 5 + [("The Fire_Door", BOX)]
+    boxes += [("cow", BOX)] * 6 + [("cat", BOX)] * 5 + [("The Fire_Door", BOX), ("cat", [5, 5, 20, 20])]
     regions = Plan.of(*boxed({"a.png": boxes}), regions=99).regions
-    assert [(r.noun, len(r.others)) for r in regions] == [("fire door", 0)] + [("cat", 4)] * 5
+    found = [(region.noun, len(region.others), len(region.ignored)) for region in regions]
+    assert found[:5] == [("cat", 4, 1)] * 5  # those with a rival come first
+    assert sorted(found[5:]) == [("bird", 0, 1), ("fire door", 0, 0)]
 
 
 def test_the_choice_follows_the_seed(boxed):

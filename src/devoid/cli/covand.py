@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
-from devoid import covand
+from devoid import Library, covand
 from devoid.cli import notices, options
 from devoid.covand import NOT_REACHED, Answerer, Endpoint, Usage, estimate, open_answerer
 from devoid.system import counted, printable, progress_bar
 
 _MODEL_OPTIONS = (
     click.option(
-        "--model", metavar="NAME", help="A local model, or the endpoint's.  [default: SmolVLM-256M]"
+        "--model", metavar="NAME", help="A local model, or the endpoint's.  [default: SmolVLM-500M]"
     ),
     click.option("--url", help="An OpenAI-compatible endpoint, to which the photos will be sent."),
     click.option("--key-env", metavar="VARIABLE", help="The environment variable that holds its key."),
@@ -42,21 +42,29 @@ def _model_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @click.group("covand")
 def command() -> None:
-    """Build negation training data from boxed photos."""
+    """Build negation training data from photos."""
 
 
 @command.command()
-@click.argument("annotations")
+@click.argument("annotations", required=False)
 @click.option("--images", metavar="DIR", required=True, help="The folder of photos.")
 @click.option("--out", metavar="DIR", required=True, help="A new folder, or one to resume.")
+@click.option(
+    "--subject",
+    "subjects",
+    multiple=True,
+    metavar="NOUN",
+    help="A thing to find, without ANNOTATIONS. Repeatable.  [default: people, animals, vehicles, furniture]",
+)
 @click.option("--regions", type=click.IntRange(1), default=2, show_default=True, help="For each photo.")
 @click.option("--pairs", type=click.IntRange(1, 3), default=3, show_default=True, help="At most, a region.")
-@click.option("--dry-run", is_flag=True, help="Estimate the work, and send and write nothing.")
+@click.option("--dry-run", is_flag=True, help="Estimate the work, and send and caption nothing.")
 @_model_options
 def build(
-    annotations: str,
+    annotations: str | None,
     images: str,
     out: str,
+    subjects: tuple[str, ...],
     regions: int,
     pairs: int,
     dry_run: bool,
@@ -66,9 +74,17 @@ def build(
 ) -> None:
     """Write true and false negated captions for the boxes in ANNOTATIONS.
 
-    ANNOTATIONS is a COCO .json file, or a folder of Flickr30k Entities, VOC or YOLO labels.
+    ANNOTATIONS is a COCO .json file, or a folder of Flickr30k Entities, VOC or YOLO labels. Without it,
+    the photos are indexed, and devoid finds the boxes itself.
     """
-    plan = covand.Plan.of(annotations, images, regions, seed)
+    if annotations is None:
+        library = Library(images)
+        notices.update(library, fast=False)
+        plan = covand.Plan.found(library, subjects, regions, seed)
+    elif subjects:
+        raise click.UsageError("--subject finds boxes, and ANNOTATIONS has them already; give one of the two")
+    else:
+        plan = covand.Plan.of(annotations, images, regions, seed)
     if dry_run:
         _estimate(plan, pairs, as_json, model)
         return
@@ -144,7 +160,7 @@ def _answerer(
     if url is None:
         if given:
             raise click.UsageError(f"--{min(given).replace('_', '-')} is for an endpoint; add --url")
-        return open_answerer(model, None, key_env, effort)
+        return open_answerer(model or covand.LOCAL_MODEL, None, key_env, effort)
     if "max_cost" in given and not any(given.get("prices", ())):
         raise click.UsageError("--max-cost needs --prices IN OUT, the prices of a million tokens")
     endpoint = Endpoint(url, model, key_env, given.pop("workers", 4), Usage(**given), effort)

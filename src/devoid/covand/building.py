@@ -16,43 +16,18 @@ from devoid.covand import journal as journals
 from devoid.covand.exports import write_exports
 from devoid.covand.journal import Journal
 from devoid.covand.pairs import MANIFEST, PAIRS, SPLITS, VERSION, Box, Pair, read_manifest
-from devoid.covand.regions import Region, Scene, choose
+from devoid.covand.planning import Plan
+from devoid.covand.regions import Region
 from devoid.covand.routes import Dropped, Labels, Route
-from devoid.datasets.annotations import read_annotations
 from devoid.media import MediaError
 from devoid.models.answering import Answerer, UnusableReply
 from devoid.models.endpoint import CapReached
 from devoid.models.local_answerer import LocalAnswerer
 from devoid.system import in_parallel, write_atomically
 
+LOCAL_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 MAX_PAIRS = 3
 NOT_REACHED = "the spending cap was reached"
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The seeded regions of some boxed photos. Making it asks no model."""
-
-    images: Path
-    scenes: list[Scene]
-    regions: list[Region]
-    seed: int
-
-    @classmethod
-    def of(
-        cls, annotations: str | os.PathLike, images: str | os.PathLike, regions: int = 2, seed: int = 0
-    ) -> Plan:
-        images = Path(images).expanduser().resolve()
-        boxed = {photo.file: photo for photo in read_annotations(Path(annotations).expanduser(), images)}
-        if outside := [file for file in boxed if not file.is_relative_to(images)]:
-            raise ValueError(f"{outside[0]} is not under {images}; name the folder that holds every photo")
-        scenes = [Scene(boxed[file], file.relative_to(images).as_posix()) for file in sorted(boxed)]
-        chosen = [region for scene in scenes for region in choose(scene, regions, seed)]
-        if not chosen:
-            raise ValueError(
-                f"{annotations}: no box can be captioned; each is tiny, fills its photo or is one of a crowd"
-            )
-        return cls(images, scenes, chosen, seed)
 
 
 @dataclass
@@ -78,7 +53,7 @@ def build(
         raise ValueError(f"a region gives 1 to {MAX_PAIRS} pairs, not {pairs}")
     out = Path(out).expanduser()
     with _claimed(out, plan.images) as journal:
-        route = _route(answerer or LocalAnswerer(), plan, journal)
+        route = _route(answerer or LocalAnswerer(LOCAL_MODEL), plan, journal)
         report = Report(route.name, len(plan.scenes), len(plan.regions))
         made: list[Pair] = []
         results = in_parallel(lambda region: _label(route, region, pairs), plan.regions, route.workers)
@@ -99,7 +74,7 @@ def _route(answerer: Answerer, plan: Plan, journal: Journal) -> Route:
     if isinstance(answerer, LocalAnswerer):
         from devoid.covand.local_labeller import Questioning
 
-        return Questioning(answerer, plan.scenes, journal, plan.seed)
+        return Questioning(answerer, journal, plan.seed)
     from devoid.covand.endpoint_labeller import Prompting
 
     return Prompting(answerer, journal, plan.seed)
@@ -142,9 +117,10 @@ def _pairs(region: Region, labels: Labels, model: str, seed: int) -> Iterator[Pa
             each.negative_caption,
             each.negative_attribute,
             boxes(each.negative_boxes),
-            boxes(region.others),
+            boxes(index for index in region.others if index not in each.unjudged),
             split,
             model,
+            boxes(sorted({*each.unjudged, *region.ignored})),
         )
 
 

@@ -1,4 +1,4 @@
-"""What the two local models see in one box. Each encodes it once, and only if the journal lacks an answer."""
+"""What the encoder and the answerer see in a box. Each encodes it once, if the journal lacks an answer."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from devoid.covand.journal import Journal
 from devoid.covand.regions import Scene
-from devoid.covand.vocabulary import Group
+from devoid.covand.vocabulary import SETTINGS, Group
 from devoid.detection.verification import question, widened
 from devoid.models import PhotoEncoder
 from devoid.models.local_answerer import EncodedImage, LocalAnswerer
@@ -34,20 +34,17 @@ class Crop:
 
     @cached_property
     def leads(self) -> dict[str, float]:
-        """By how many hundredths of a cosine each attribute beats its rivals or, with none, the bare noun."""
-        own = ["", *(a for group in self.groups if not group.of_scene for a in group.attributes)]
-        around = [a for group in self.groups if group.of_scene for a in group.attributes]
-        tight = widened(self.scene.xyxy[self.index], _MARGIN)
+        """By how many hundredths of a cosine each attribute beats the best of its rivals."""
+        rivals = [group.attributes for group in self.groups]
+        texts = [_shown(self.noun, attribute) for each in rivals for attribute in each]
+        return _leads(rivals, self._cosines(widened(self.scene.xyxy[self.index], _MARGIN), texts))
+
+    @cached_property
+    def settings(self) -> dict[str, float]:
+        """The same for the whole photo's setting."""
         whole = np.array([0, 0, self.scene.boxed.width, self.scene.boxed.height])
-        cosines = self._cosines(tight, [_shown(self.noun, attribute) for attribute in own])
-        cosines += self._cosines(whole, [f"a photo taken {attribute}." for attribute in around])
-        score = dict(zip(own + around, cosines, strict=True))
-        return {
-            attribute: score[attribute]
-            - max(score[each] for each in {*group.attributes} - {attribute} or {""})
-            for group in self.groups
-            for attribute in group.attributes
-        }
+        texts = [f"a photo taken {attribute}." for each in SETTINGS for attribute in each]
+        return _leads(SETTINGS, self._cosines(whole, texts))
 
     def logits(self, attributes: Sequence[str]) -> dict[str, float]:
         """The logit of yes, asked of each attribute."""
@@ -94,7 +91,16 @@ class Crop:
         return self.answerer.look(self.scene.photo.crop(self._box))
 
 
+def _leads(groups: Sequence[Sequence[str]], cosines: Sequence[float]) -> dict[str, float]:
+    score = dict(zip((attribute for group in groups for attribute in group), cosines, strict=True))
+    return {
+        attribute: score[attribute] - max(score[rival] for rival in group if rival != attribute)
+        for group in groups
+        for attribute in group
+    }
+
+
 def _shown(noun: str, attribute: str) -> str:
     if " " in attribute or attribute.endswith("ing"):
         return f"a photo of a {noun} {attribute}."
-    return f"a photo of a {attribute} {noun}." if attribute else f"a photo of a {noun}."
+    return f"a photo of a {attribute} {noun}."

@@ -61,17 +61,26 @@ def ovdeval(pairs: Sequence[Pair], images: Path) -> dict[str, list[dict[str, Any
         )
         for caption, boxes in fitting.items():
             category = categories.setdefault(caption, len(categories) + 1)
-            for x0, y0, x1, y1 in boxes:
-                width, height = round(x1 - x0, 2), round(y1 - y0, 2)
-                note = {"id": len(notes) + 1, "image_id": number, "category_id": category, "iscrowd": 0}
-                notes.append(note | {"bbox": [x0, y0, width, height], "area": round(width * height, 2)})
+            for crowd, own in enumerate([boxes, pair.ignored_boxes]):
+                for x0, y0, x1, y1 in own:
+                    width, height = round(x1 - x0, 2), round(y1 - y0, 2)
+                    note = {
+                        "id": len(notes) + 1,
+                        "image_id": number,
+                        "category_id": category,
+                        "iscrowd": crowd,
+                    }
+                    notes.append(note | {"bbox": [x0, y0, width, height], "area": round(width * height, 2)})
     names = [{"id": number, "name": name, "supercategory": "object"} for name, number in categories.items()]
     return {"images": records, "annotations": notes, "categories": names}
 
 
 def odvg(pairs: Sequence[Pair], images: Path) -> Iterator[dict[str, Any]]:
-    """One grounding record a pair. Its caption holds both phrases; one with no region is a hard negative."""
-    for pair in pairs:
+    """One grounding record a pair. Its caption holds both phrases; one with no region is a hard negative.
+
+    The format cannot mark a box as ignored, so pairs with such boxes are left out.
+    """
+    for pair in (each for each in pairs if not each.ignored_boxes):
         caption, regions = "", []
         for phrase, boxes in _fitting(pair).items():
             span = [len(caption), len(caption) + len(phrase)]
@@ -121,7 +130,7 @@ on, so none of them is a test set for another.
 |---|---|
 | `pairs.jsonl` | One pair a line. Boxes are xyxy pixels, and photos are named within the photo folder |
 | `dataset.json` | The format's version, the photo folder, the seed and the counts |
-| `ovdeval/`, `odvg/` | Each split in those formats |
+| `ovdeval/`, `odvg/` | Each split in those formats. ODVG leaves out the pairs that have ignored boxes |
 | `answers.sqlite` | The models' answers, from which a build resumes |
 
 """

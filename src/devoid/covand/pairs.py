@@ -11,7 +11,7 @@ from typing import Any
 
 from devoid.datasets.tables import read_json, read_text
 
-VERSION = 1
+VERSION = 2  # version 1 has no ignored boxes
 PAIRS, MANIFEST = "pairs.jsonl", "dataset.json"
 SPLITS = ("small", "medium", "large")  # each holds those before it
 
@@ -22,9 +22,10 @@ Box = tuple[float, float, float, float]
 class Pair:
     """Two negated captions for one box. Boxes are xyxy pixels of the upright photo, `width` by `height`.
 
-    `positive_caption` is true of `box` and of no other box of its type: it denies `positive_attribute`,
-    which is absent. `negative_caption` is false of `box`: it denies `negative_attribute`, which is present.
-    `other_boxes` are the rest of the type, and `negative_boxes` those of them that the false caption fits.
+    `positive_caption` is true of `box`: it denies `positive_attribute`, which is absent. `negative_caption`
+    is false of `box`: it denies `negative_attribute`, which is present. `other_boxes` are rivals of the type,
+    of which the true caption is false, and `negative_boxes` those of them that the false caption fits.
+    `ignored_boxes` are the rest of the type, about which the pair says nothing.
     """
 
     id: str
@@ -43,6 +44,7 @@ class Pair:
     other_boxes: tuple[Box, ...]
     split: str  # the smallest that holds it
     model: str
+    ignored_boxes: tuple[Box, ...] = ()
 
     def row(self, images: Path) -> dict[str, Any]:
         return vars(self) | {"photo": self.photo.relative_to(images).as_posix()}
@@ -61,7 +63,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     manifest = read_json(path)
     if not isinstance(manifest, dict) or not isinstance(manifest.get("images"), str):
         raise ValueError(f'{path}: "images" is missing; set it to the folder of photos')
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in (1, VERSION):
         raise ValueError(f"{path}: its version is {manifest.get('version')!r}, not {VERSION}; upgrade devoid")
     return manifest
 
@@ -94,7 +96,7 @@ def _folder(path: Path) -> Path:
 def _pair(row: Any, images: Path) -> Pair:
     if not isinstance(row, dict):
         raise ValueError("this is no pair; write one JSON object a line")
-    values = {}
+    values, row = {}, {"ignored_boxes": []} | row
     for field in fields(Pair):
         read, wanted = _READERS[str(field.type)]
         try:

@@ -60,11 +60,12 @@ def _recent_photo(scene: Scene) -> Photo:
 
 @dataclass(frozen=True)
 class Region:
-    """A target box, and the `others` of its type."""
+    """A target box and the `others` of its type, apart from those `ignored` as tiny or as a crowd."""
 
     scene: Scene
     index: int
     others: tuple[int, ...]
+    ignored: tuple[int, ...] = ()
 
     @property
     def noun(self) -> str:
@@ -106,11 +107,13 @@ def read_sized(file: Path, width: int, height: int) -> Photo:
 
 
 def choose(scene: Scene, count: int, seed: int) -> list[Region]:
-    """Up to `count` seeded regions, drawn by area. Those with fewer of their type come first: they align."""
+    """Up to `count` seeded regions, drawn by area. Those with a rival of their type come first."""
     rng = random.Random(f"{seed} {scene.name}")
-    return sorted(_eligible(scene), key=lambda r: (len(r.others), rng.expovariate(float(area(r.box)))))[
-        :count
-    ]
+
+    def turn(region: Region) -> tuple[bool, float]:
+        return not region.others, rng.expovariate(float(area(region.box)))
+
+    return sorted(_eligible(scene), key=turn)[:count]
 
 
 def _eligible(scene: Scene) -> Iterator[Region]:
@@ -119,10 +122,12 @@ def _eligible(scene: Scene) -> Iterator[Region]:
         by_type.setdefault(kind, []).append(index)
     largest = BACKGROUND * scene.boxed.width * scene.boxed.height
     for boxes in by_type.values():
-        if len(boxes) <= MAX_INSTANCES and not scene.boxed.crowd[boxes].any():
-            for index in boxes:
-                if scene.single[index] and scene.is_legible(index) and area(scene.xyxy[index]) <= largest:
-                    yield Region(scene, index, tuple(box for box in boxes if box != index))
+        clear = [box for box in boxes if scene.is_legible(box) and not scene.boxed.crowd[box]]
+        if len(clear) <= MAX_INSTANCES:
+            ignored = tuple(box for box in boxes if box not in clear)
+            for index in clear:
+                if scene.single[index] and area(scene.xyxy[index]) <= largest:
+                    yield Region(scene, index, tuple(box for box in clear if box != index), ignored)
 
 
 def _noun(label: str) -> str:

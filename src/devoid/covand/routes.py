@@ -19,6 +19,7 @@ class Captions(NamedTuple):
     negative_caption: str
     negative_attribute: str
     negative_boxes: tuple[int, ...] = ()  # the other boxes that the false caption fits
+    unjudged: tuple[int, ...] = ()  # the other boxes that are no rivals: the true caption may fit them too
 
 
 class Labels(NamedTuple):

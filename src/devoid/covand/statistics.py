@@ -18,7 +18,10 @@ _TITLE = "devoid covand stats"
 
 @dataclass(frozen=True)
 class Statistics:
-    """`two_sided` is the share of captions whose attribute is denied both rightly and wrongly somewhere."""
+    """`two_sided` is the share of captions whose attribute is denied both rightly and wrongly somewhere.
+
+    `with_rival` is the share of pairs with a second box of the type, of which the true caption is false.
+    """
 
     pairs: int
     photos: int
@@ -28,6 +31,7 @@ class Statistics:
     flexible: dict[str, int]
     attributes: int
     two_sided: float
+    with_rival: float
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> Statistics:
@@ -45,6 +49,7 @@ class Statistics:
             {name: count for name, count in counts.most_common() if name not in REGULAR},
             len({*absent, *present}),
             sum(attribute in both for attribute in absent + present) / max(len(captions), 1),
+            sum(bool(pair.other_boxes) for pair in pairs) / max(len(pairs), 1),
         )
 
     def lines(self) -> list[str]:
@@ -55,7 +60,7 @@ class Statistics:
             for kind, counts in (("Regular", self.regular), ("Flexible", self.flexible))
         ]
         return [
-            f"Pairs: {self.pairs:,}, on {self.photos:,} photos",
+            f"Pairs: {self.pairs:,}, on {self.photos:,} photos; {self.with_rival:.0%} have a rival box",
             f"Negation words: {self.negation_frequency:.2%} of {self.words:,} words",
             *kinds,
             f"Attributes: {self.attributes:,}; {self.two_sided:.0%} of captions deny one found on both sides",

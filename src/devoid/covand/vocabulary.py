@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from devoid.query.phrases import article, indefinite
+from devoid.vocabulary import entries, meaning
+
 
 class Group(NamedTuple):
     """Rival attributes, of which one at most is present. `words` answer `question`, where there is one."""
@@ -9,24 +12,15 @@ class Group(NamedTuple):
     attributes: tuple[str, ...]
     question: str = ""
     words: tuple[str, ...] = ()
-    of_scene: bool = False  # seen in the whole photo rather than in the box
-    is_detail: bool = False  # too small a part of the crop to move the encoder much
 
 
-def _choice(question: str, frame: str, words: str, of_scene: bool = False) -> Group:
-    return Group(tuple(map(frame.format, words.split())), question, tuple(words.split()), of_scene)
+def _choice(question: str, frame: str, words: str) -> Group:
+    attributes = (frame.format(word, a=article(word)) for word in words.split())
+    return Group(tuple(attributes), question, tuple(words.split()))
 
 
-def _rivals(attributes: str, of_scene: bool = False) -> Group:
-    return Group(tuple(attributes.split(", ")), of_scene=of_scene)
-
-
-def _each(attributes: str) -> list[Group]:
-    return [Group((attribute,)) for attribute in attributes.split(", ")]
-
-
-def _details(attributes: str) -> list[Group]:
-    return [group._replace(is_detail=True) for group in _each(attributes)]
+def _listed(attributes: str) -> tuple[str, ...]:
+    return tuple(attributes.split(", "))
 
 
 def _colour(words: str = "red orange yellow green blue purple pink brown black white grey") -> Group:
@@ -37,58 +31,69 @@ def _material(words: str) -> Group:
     return _choice("What is the {} made of?", "made of {}", words)
 
 
-_GROUND = _rivals("on grass, on snow, on sand, in water, on a road, on the floor, on a table")
-_SCENE = (
-    _choice("Is the {} indoors or outdoors?", "{}", "indoors outdoors", of_scene=True),
-    _rivals(
+def _worn(place: str) -> tuple[str, ...]:
+    """What the vocabulary puts on one place of a body, at an everyday level: hat, not headwear or fedora."""
+    table, found = entries(), []
+    for entry in table.values():
+        above = table.get(entry.parent or "")
+        is_top = not (above and above.worn)
+        is_under_top = above and above.worn and not (above.parent and table[above.parent].worn)
+        if entry.worn == place and ((is_top and len(entry.kinds) < 2) or is_under_top):
+            grows = "part" in entry.traits
+            found.append(f"{'with' if grows else 'wearing'} {indefinite(entry.name)}")
+    return tuple(found)
+
+
+def _parts(category: str) -> tuple[str, ...]:
+    return tuple(f"with {indefinite(name.removeprefix('animal '))}" for name in meaning(category).kinds[1:])
+
+
+# All boxes of a photo share its setting, so a caption never denies one.
+SETTINGS = (
+    _listed("indoors, outdoors"),
+    _listed(
         "in a kitchen, in a bathroom, in a bedroom, in a living room, in an office, in a restaurant, "
-        "in a shop, on a street, at a beach, in the mountains, in a field, at a sports ground, at a station",
-        of_scene=True,
+        "in a shop, on a street, at a beach, in the mountains, in a field, at a sports ground, at a station"
     ),
 )
 
-ATTRIBUTES = {
+# Judged by the photo encoder and the answerer.
+GROUPS = {
     "person": (
         _choice(
             "What color is the {}'s top?",
-            "wearing a {} top",
-            "red yellow green blue purple pink black white grey",
+            "wearing {a} {} top",
+            "red orange yellow green blue purple pink brown black white grey",
         ),
         _choice("What color is the {}'s hair?", "with {} hair", "blond brown black grey"),
         _choice("Is the {} sitting or standing?", "{}", "sitting standing"),
-        _rivals("wearing a jacket, wearing a t-shirt, wearing a suit, wearing a dress, wearing a sweater"),
-        _rivals("wearing shorts, wearing jeans, wearing a skirt, wearing trousers"),
-        _rivals("with long hair, with short hair"),
-        *_details("wearing a hat, wearing glasses, wearing sunglasses, wearing gloves, wearing a scarf"),
-        *_details("with a beard, smiling"),
-        *_each("eating, jumping, lying down"),
-        _GROUND,
-        *_SCENE,
+        Group(_listed("wearing shorts, wearing a skirt, wearing trousers")),
     ),
-    "animal": (
-        _colour("black white brown grey"),
-        _rivals("standing, sitting, lying down, running"),
-        *_details("with a collar, with horns, with stripes, with feathers"),
-        _GROUND,
-        *_SCENE,
-    ),
-    "vehicle": (_colour(), *_details("with wheels, with wings"), _GROUND, *_SCENE),
-    "furniture": (_colour(), _material("wood metal plastic leather fabric stone"), _GROUND, *_SCENE),
+    "animal": (_colour("black white brown grey"), Group(_listed("standing, sitting, lying down, running"))),
+    "vehicle": (_colour(),),
+    "furniture": (_colour(), _material("wood metal plastic leather fabric stone")),
     "food": (
         _colour("red yellow green brown white pink"),
-        _rivals("on a plate, in a box, in a basket"),
-        *_each("sliced"),
-        *_details("with cheese, with chocolate, with cream, with meat, with vegetables"),
-        *_SCENE,
+        Group(_listed("on a plate, in a box, in a basket")),
     ),
-    "container": (
-        _colour(),
-        _material("glass plastic metal paper ceramic"),
-        _GROUND,
-        *_SCENE,
+    "container": (_colour(), _material("glass plastic metal paper ceramic")),
+    "device": (_colour(), Group(_listed("turned on, turned off"))),
+    "thing": (_colour(), _material("wood metal fabric plastic")),
+}
+
+# Judged by the detector and the answerer. Both mistake those of one row for each other, so only the
+# likeliest of a row can be present.
+DETAILS = {
+    "person": (
+        _worn("head"),
+        _worn("face"),
+        _worn("torso"),
+        ("smiling",),
+        _listed("eating, jumping, lying down"),
     ),
-    "device": (_colour(), _rivals("turned on, turned off"), *_details("with a screen"), *_SCENE),
-    "thing": (_colour(), _material("wood metal fabric plastic"), *_each("striped"), _GROUND, *_SCENE),
+    "animal": (_worn("body"), _parts("animal part")),
+    "vehicle": (_parts("vehicle part"),),
+    "food": (("sliced",), _listed("with cheese, with chocolate, with cream, with meat, with vegetables")),
 }
 
 # A noun is of the kind whose words lie nearest to it, by the text encoder's own sense of them.

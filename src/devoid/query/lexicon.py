@@ -279,6 +279,7 @@ PEOPLE = _set("""person people man men woman women boy girl child children kid b
 PLURALS = _set("people men women children feet teeth mice geese sheep cattle police skis taxis menus bikinis")
 MASS = _set("""water snow rain sand grass hair food text milk sugar salt ice smoke fog traffic furniture
     equipment gear clothing luggage makeup jewelry jewellery cheese meat sauce bread butter cream foam coffee
+    underwear
     tea wine beer juice rice paint dirt mud dust rust light sunlight foliage fur skin money music writing
     lettering frosting icing graffiti trash litter damage ham bacon chocolate protection silverware fruit
     ketchup""")
