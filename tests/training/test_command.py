@@ -31,7 +31,7 @@ def train(monkeypatch, capsys):
 
 
 def test_it_writes_an_adapter_and_its_plots(train, data, base, tmp_path):
-    args = data, "--out", tmp_path, "--base", base, "--steps", 4, "--placement", "1", "--beta", 3
+    args = data, "--out", tmp_path, "--base", base, "--steps", 4, "--placement", "1", "--beta", 3, "--rank", 4
     code, out, _ = train(*args)
     assert (code, out.splitlines()[0][:35]) == (0, "Trained 512 parameters for 4 steps ")
     assert json.loads((tmp_path / "adapter.json").read_text())["beta"] == 3
@@ -56,9 +56,10 @@ def test_one_command_runs_the_ablations(train, data, base, tmp_path):
         (BASELINE, None),
         *((name, seed) for seed in (0, 1) for name in VARIANTS),
     ]
-    assert all(list(row["scores"]) == ["validation", str(test)] for row in rows)
+    assert all(list(row["scores"]) == ["validation", "validation: pair accuracy", str(test)] for row in rows)
     assert len(list((tmp_path / "runs").glob("*/*/adapter.json"))) == 2 * len(VARIANTS)
-    assert len(train(*args, "--seeds", 1)[1].splitlines()) == 2 + len(VARIANTS)
+    table = train(*args, "--seeds", 1, "--variant", "default")[1]
+    assert [line.split("  ")[0] for line in table.splitlines()] == ["variant", BASELINE, "default"]
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,8 @@ def test_one_command_runs_the_ablations(train, data, base, tmp_path):
         (["--seed", -1], "the seed is -1"),
         (["--placement", "middle"], "choose shallow, strided, deep"),
         (["--placement", "7"], "layers 0 to 1"),
+        (["--image-layers", 3], "this model has 2"),
+        (["--ablate", "--variant", "best"], "there is no variant"),
         (["--seeds", 2], "need --ablate"),
         (["--ablate", "--beta", 3], "leave them out"),
     ],

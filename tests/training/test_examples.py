@@ -49,3 +49,9 @@ def test_no_photo_is_on_both_sides_of_the_split(data):
     assert 0 < len(held) < len(training)
     assert not {pair.photo for pair in training} & {pair.photo for pair in held}
     assert split(held) == (held, [])
+
+
+def test_a_denial_meets_each_wording_of_its_opposite(data):
+    pair = replace(read_pairs(data)[0], negative_attribute="wearing a hat")
+    examples = examples_of([replace(pair, id=str(number)) for number in range(20)])
+    assert {example.texts[1] for example in examples[1::2]} == {"man with a hat", "man wearing a hat"}

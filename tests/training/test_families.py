@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import hats
 import numpy as np
@@ -15,11 +16,14 @@ from devoid.detection.verification import Verifier
 from devoid.media import read_photo
 from devoid.models import RegionEncoder, Regions
 from devoid.models.checkpoint import locate
+from devoid.models.merged_towers import TextTower
+from devoid.models.region_tower import RegionTower
 from devoid.training import Settings, train
 from devoid.training.dino import DinoTask
 from devoid.training.examples import examples_of
 from devoid.training.generative import VerifierTask
-from devoid.training.owl import sample
+from devoid.training.owl_losses import guide_loss
+from devoid.training.owl_targets import contents_of, targets_of
 from devoid.training.trainer import run
 
 TEXTS = ["man without a hat", "man with a hat"]
@@ -63,11 +67,11 @@ def test_each_dino_row_has_its_own_label_map(dino):
     assert task.row_losses(logits, boxes, kept, [box[:0]] * 3).min() > 10
 
 
-@pytest.mark.parametrize("build", [tiny.owlvit, tiny.owlv2])
-def test_owl_trains_on_cached_regions(build, data, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("build", "image_layers"), [(tiny.owlvit, 0), (tiny.owlvit, 2), (tiny.owlv2, 2)])
+def test_owl_trains_on_cached_activations(build, image_layers, data, tmp_path, monkeypatch):
     monkeypatch.setitem(tiny._LAYERS, "num_hidden_layers", 4)
-    base = build(tmp_path / "base")
-    trained = train(data, tmp_path / "a", base, steps=20, batch=8)
+    base, settings = build(tmp_path / "base"), {"steps": 20, "batch": 8, "image_layers": image_layers}
+    trained = train(data, tmp_path / "a", base, **settings)
     assert trained.history.validation[-1][1] < trained.history.validation[0][1]
     encoder, photo = RegionEncoder(base), read_photo(hats.photo(True))
     (boxes, logits), _ = load_adapted(tmp_path / "a", None, RegionEncoder).ground(photo, TEXTS)
@@ -77,17 +81,42 @@ def test_owl_trains_on_cached_regions(build, data, tmp_path, monkeypatch):
     shares = json.loads((tmp_path / "a" / "attention.json").read_text())
     np.testing.assert_allclose(np.sum([shares["before"], shares["after"]], -1), np.ones((2, 4)), atol=1e-3)
 
+    monkeypatch.setattr(RegionTower, "lower", None)
     monkeypatch.setattr(RegionEncoder, "regions", None)
-    assert train(data, tmp_path / "b", base, steps=20, batch=8).history == trained.history
+    assert train([data], tmp_path / "b", base, **settings).history == trained.history
+
+
+@pytest.mark.parametrize("build", [tiny.owlvit, tiny.owlv2])
+@pytest.mark.parametrize("depth", [0, 1])
+def test_the_cut_tower_gives_the_compiled_ones_vectors(build, depth, tmp_path):
+    encoder, photo = RegionEncoder(build(tmp_path)), read_photo(hats.photo(True).crop((0, 0, 96, 60)))
+    tower, rows = RegionTower(TextTower(encoder.checkpoint).model, encoder), torch.tensor([[7, 0, 3]])
+    states = tower.lower(photo, depth)[None]
+    (vectors,) = tower.vectors(states, depth)
+    torch.testing.assert_close(tower.vectors(states, depth, rows), vectors[rows])
+    np.testing.assert_allclose(vectors, encoder.regions(photo).vectors, atol=2e-3)
 
 
 def test_owl_targets_are_the_subject_where_the_text_fits(data):
-    hatted = examples_of(read_pairs(data)[:1])[1]
-    boxes = np.array([hatted.boxes[0], [0.3, 0.1, 0.7, 0.3]])  # the man, and his hat
-    found = Regions(np.eye(2), np.full(2, -0.5), np.full(2, 20.0), boxes)
-    part = sample(found, hatted, np.array([1.0, 0]), np.array([[0, 1.0]]))
-    assert part.targets.round().tolist() == [[0, 1], [0, 0]]
-    assert (part.leaders.tolist(), part.denied[0]) == ([1, 0], 0)
+    hatted = replace(examples_of(read_pairs(data)[:1])[1], ignored=np.array([[0.9, 0.9, 1, 1]]))
+    boxes = np.array([hatted.boxes[0], [0.3, 0.2, 0.7, 0.3], [0.9, 0.9, 1, 1]])  # the man, his hat, a far man
+    found = Regions(np.eye(2)[[0, 1, 0]], np.full(3, -0.5), np.full(3, 20.0), boxes)
+    scores, counted, leaders, denied = targets_of(found, hatted, np.array([1.0, 0]))
+    assert scores.round().tolist() == [[0, 1], [0, 0], [0, 0]]
+    assert (counted.tolist(), leaders.tolist(), denied[0]) == ([1, 1, 0], [1, 0, 0], 0)
+    subjects, hats_inside = contents_of(found, np.arange(3), np.eye(2)[:1], np.eye(2)[1:])
+    assert subjects.round().tolist() == [1, 0, 1]
+    assert hats_inside[[0, 2], 0].tolist() == [10, -10]
+
+
+def test_the_guide_wants_a_lead_that_follows_the_attribute_and_suits_a_minority():
+    hattedness = torch.tensor([-1.0, -1, 1, 1])
+    subjects, shares = torch.stack([hattedness, torch.ones(4)], 1), torch.full((1, 4), 0.25)
+    right, always, backwards = (
+        guide_loss(torch.tensor([lead]), torch.tensor([[1.0, 0]]), subjects, shares)
+        for lead in ([1.0, -0.3], [1.0, 2], [-1.0, -0.3])
+    )
+    assert right < 1e-4 and min(always, backwards) > 1.9
 
 
 def test_qwen_learns_to_write_boxes(data, tmp_path):

@@ -29,10 +29,16 @@ def run(out, settings=SETTINGS, progress=None, key=""):
 
 
 def test_each_pass_shows_each_example_once():
-    seen = np.concatenate([loop.batch_at(step, 5, 3, seed=1) for step in range(5)]).reshape(3, 5)
+    seen = np.concatenate([loop.batch_at(step, np.arange(5), 3, seed=1) for step in range(5)]).reshape(3, 5)
     assert (np.sort(seen) == np.arange(5)).all()
     assert len({tuple(row) for row in seen}) > 1
-    assert len(loop.batch_at(0, 2, 7, seed=1)) == 7
+    assert len(loop.batch_at(0, np.arange(2), 7, seed=1)) == 7
+
+
+def test_a_group_stays_together():
+    groups = np.array([0, 1, 2, 0, 1, 2])
+    for step in range(9):
+        assert len(set(groups[loop.batch_at(step, groups, 2, seed=1)])) == 1
 
 
 def test_it_learns_and_the_seed_decides(tmp_path):

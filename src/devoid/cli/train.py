@@ -23,12 +23,14 @@ def _placement(_context: click.Context, _option: click.Parameter, text: str | No
 
 
 @click.command("train")
-@click.argument("data")
+@click.argument("data", nargs=-1, required=True)
 @click.option("--out", required=True, type=click.Path(file_okay=False), help="The adapter's folder.")
 @click.option("--base", metavar="NAME", help="A detector or a verifier's model.  [default: OWL-ViT B/32]")
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="[default: the base model's own]")
 @click.option("--split", "size", type=click.Choice(SPLITS), help="Train on this part of the data.")
 @click.option("--placement", callback=_placement, help="shallow, strided, deep, or layers such as 3,4,5.")
+@click.option("--image-layers", type=int, help="How many of OWL-ViT's last image layers to adapt too.")
+@click.option("--rank", type=int)
 @click.option("--merging", type=click.Choice(MERGINGS))
 @click.option("--beta", type=float, help="The weight of a cue within its phrase.")
 @click.option("--steps", type=int)
@@ -37,6 +39,7 @@ def _placement(_context: click.Context, _option: click.Parameter, text: str | No
 @click.option("--rate", type=float, help="The peak learning rate.")
 @click.option("--seed", type=int)
 @click.option("--ablate", is_flag=True, help="Train every variant into OUT, and print their scores.")
+@click.option("--variant", "variants", multiple=True, metavar="NAME", help="Only this variant. Repeatable.")
 @click.option("--seeds", type=click.IntRange(1), help="Runs of each variant.  [default: 3]")
 @click.option(
     "--test",
@@ -51,19 +54,20 @@ def _placement(_context: click.Context, _option: click.Parameter, text: str | No
 )
 @options.as_json
 def command(
-    data: str,
+    data: tuple[str, ...],
     out: str,
     base: str | None,
     preset: str | None,
     size: str | None,
     ablate: bool,
+    variants: tuple[str, ...],
     seeds: int | None,
     tests: tuple[tuple[str, str], ...],
     class_photos: int | None,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Train an adapter on DATA, a folder from `devoid covand build`.
+    """Train an adapter on DATA, one or more folders from `devoid covand build`.
 
     Settings that are not given come from the preset. The same command resumes a stopped run.
     """
@@ -81,16 +85,18 @@ def command(
             for path, test in benchmarks.items()
         }
         rows = []
-        for row in ablation.ablate(data, out, benchmarks, base, preset, seeds or 3, progress_bar, **changes):
+        for row in ablation.ablate(
+            data, out, benchmarks, base, preset, seeds or 3, progress_bar, variants, **changes
+        ):
             rows.append(row)
             if as_json:
                 click.echo(json.dumps(vars(row)))
         if rows and not as_json:
             click.echo(ablation.table(rows))
         return
-    if seeds or tests or class_photos:
+    if variants or seeds or tests or class_photos:
         raise click.UsageError(
-            "--seeds, --test and --class-photos need --ablate; `devoid eval` scores one adapter"
+            "--variant, --seeds, --test and --class-photos need --ablate; `devoid eval` scores one adapter"
         )
     trained = train(data, out, base, preset, size, progress_bar, **changes)
     count = sum(weight.numel() for weight in trained.adapter.parameters.values())

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
 from devoid.media import Photo
-from devoid.models import REGION_MODEL, ModelError, RegionEncoder
-from devoid.models.adapters import MERGINGS_OF_VERSION_1, Adapter, AdapterConfig, attach, read_config
+from devoid.models import REGION_MODEL, ModelError, RegionEncoder, devices
+from devoid.models.adapters import MERGINGS_OF_VERSION_1, SITES, Adapter, AdapterConfig, attach, read_config
 from devoid.models.checkpoint import locate
 from devoid.models.grounders import FAMILIES, Grounder, GroundingDino, load_grounder
 from devoid.models.merging import Emphasis, Merge, Spans
@@ -21,6 +22,7 @@ from devoid.system import require
 
 if TYPE_CHECKING:
     from devoid.models.merged_towers import TextTower
+    from devoid.models.region_tower import RegionTower
 
 __all__ = ["MERGINGS", "Adapted", "attach", "emphasis", "load_adapted", "read_config"]
 
@@ -118,12 +120,13 @@ class Adapted(Protocol):
 
 
 class AdaptedRegions:
-    """OWL-ViT or OWLv2: the compiled image side as it is, and the adapted text side in torch."""
+    """OWL-ViT or OWLv2. The compiled model gives the boxes, and whatever is adapted runs in torch."""
 
     def __init__(self, config: AdapterConfig, tower: TextTower, regions: RegionEncoder) -> None:
         self.config, self.tower, self.regions = config, tower, regions
         self._turn = threading.Lock()
         self._vector = lru_cache(_REMEMBERED_TEXTS)(self._encode)
+        self._depth = SITES[tower.model.config.model_type].depth(config.targets, image=True)
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         with self._turn:
@@ -131,7 +134,21 @@ class AdaptedRegions:
 
     def ground(self, photo: Photo, texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:
         found = self.regions.regions(photo)
+        if self._depth is not None:
+            found = replace(found, vectors=self._region_vectors(photo, self._depth))
         return [(found.boxes, found.logits(vector[None])[:, 0]) for vector in self.encode_texts(texts)]
+
+    @cached_property
+    def _image(self) -> RegionTower:
+        from devoid.models.region_tower import RegionTower
+
+        return RegionTower(self.tower.model, self.regions)
+
+    def _region_vectors(self, photo: Photo, depth: int) -> np.ndarray:
+        import torch
+
+        with self._turn, torch.inference_mode():
+            return self._image.vectors(self._image.lower(photo, depth)[None], depth)[0].cpu().numpy()
 
     def _encode(self, text: str) -> np.ndarray:
         import torch
@@ -193,7 +210,7 @@ def load_adapted(
     from devoid.models.merged_towers import TextTower
 
     tower = TextTower(checkpoint)
-    loaded.attach(tower.model)
+    loaded.attach(tower.model.to(devices.device() or "cpu"))
     # The default encoder is shared only if it is this adapter's own, and is never fetched just to find out.
     shared = detector or config.base == REGION_MODEL
     return AdaptedRegions(config, tower, regions() if shared else RegionEncoder(config.base))

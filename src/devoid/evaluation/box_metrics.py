@@ -155,7 +155,7 @@ def detection_metrics(
         "AP": plain.ap,
         "AP50": plain.ap50,
         "AR": plain.ar,
-        "pair accuracy": _pair_accuracy(benchmark, truth, found, weights),
+        "pair accuracy": pair_accuracy(benchmark, truth, found, weights),
     }
     accepted = _ranked(found[found.flag])
     record, text, fooled = _wrong_descriptions(benchmark, truth, accepted).T
@@ -170,7 +170,7 @@ def detection_metrics(
     return results + _by_size(method, truth, accepted, photo)
 
 
-def _pair_accuracy(benchmark: Benchmark, truth: Boxes, found: Boxes, weights: np.ndarray) -> np.ndarray:
+def pair_accuracy(benchmark: Benchmark, truth: Boxes, found: Boxes, weights: np.ndarray) -> np.ndarray:
     """(bootstrap rounds, texts): the share of a text's true boxes on which it outscores its opposite.
 
     Only records that name one text and its opposite count. A tie is a half, also where neither has a box.

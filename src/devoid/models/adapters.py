@@ -30,12 +30,23 @@ class Site(NamedTuple):
 
     layers: str
     projections: tuple[str, str] = ("self_attn.q_proj", "self_attn.v_proj")
+    image_layers: str = ""  # where its image side can hold an adapter too
+
+    def depth(self, targets: Sequence[str], image: bool = False) -> int | None:
+        """How many layers of one side lie below the adapter, if it has a part there."""
+        prefix = f"{self.image_layers if image else self.layers}."
+        numbers = (
+            target.removeprefix(prefix).split(".")[0] for target in targets if target.startswith(prefix)
+        )
+        return min(map(int, numbers), default=None)
 
 
 _DINO = Site("model.decoder.layers", ("encoder_attn_text.query", "encoder_attn_text.value"))
 SITES = {
-    "owlvit": Site("owlvit.text_model.encoder.layers"),
-    "owlv2": Site("owlv2.text_model.encoder.layers"),
+    **{
+        owl: Site(f"{owl}.text_model.encoder.layers", image_layers=f"{owl}.vision_model.encoder.layers")
+        for owl in ("owlvit", "owlv2")
+    },
     "grounding-dino": _DINO,
     "mm-grounding-dino": _DINO,
     "qwen2_5_vl": Site("model.language_model.layers"),
@@ -57,11 +68,15 @@ def placed(placement: str | Sequence[int], count: int) -> list[int]:
     return {"shallow": [*range(some)], "strided": strided, "deep": [*range(count - some, count)]}[placement]
 
 
-def targets_of(model: Any, placement: str | Sequence[int]) -> tuple[str, ...]:
-    """The module paths of a known family's query and value projections in the chosen layers."""
+def targets_of(model: Any, placement: str | Sequence[int], image_layers: int = 0) -> tuple[str, ...]:
+    """The paths of a known family's query and value projections in the chosen and the last image layers."""
     site = SITES[model.config.model_type]
-    layers = placed(placement, len(model.get_submodule(site.layers)))
-    return tuple(f"{site.layers}.{layer}.{name}" for layer in layers for name in site.projections)
+    layers = [f"{site.layers}.{n}" for n in placed(placement, len(model.get_submodule(site.layers)))]
+    count = len(model.get_submodule(site.image_layers)) if site.image_layers else 0
+    if image_layers > count:
+        raise ModelError(f"image_layers is {image_layers}, and this model has {count} that can be adapted")
+    layers += [f"{site.image_layers}.{n}" for n in range(count - image_layers, count)]
+    return tuple(f"{layer}.{name}" for layer in layers for name in site.projections)
 
 
 @dataclass(frozen=True)

@@ -30,9 +30,8 @@ class TextTower(nn.Module):
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.model = load_model(transformers.AutoModelForZeroShotObjectDetection, checkpoint, "float32")
-        self.model.requires_grad_(False).set_attn_implementation("eager")
+        self.model.requires_grad_(False).set_attn_implementation({"text_config": "eager"})
         self.tokenizer = load_pretrained(transformers.AutoTokenizer, checkpoint)
-        del self.base.vision_model
         self.merge_at = len(self.layers) - 1
 
     @property

@@ -75,7 +75,7 @@ def load_towers(checkpoint: Checkpoint) -> Towers:
     return (_owl if detects else _dual)(model, processor)
 
 
-def _scaled(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
+def scaled(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
     channels = pixels.permute(0, 3, 1, 2).float() / 255
     return (channels - channels.new_tensor(mean)[:, None, None]) / channels.new_tensor(std)[:, None, None]
 
@@ -102,7 +102,7 @@ def _dual(model: Any, processor: Any) -> Towers:
     head = getattr(model.vision_model, "head", None)
 
     def image(pixels: Tensor) -> tuple[Tensor, ...]:
-        output = model.get_image_features(_scaled(pixels, images.image_mean, images.image_std))
+        output = model.get_image_features(scaled(pixels, images.image_mean, images.image_std))
         return (output.pooler_output, output.last_hidden_state) if head else (output.pooler_output,)
 
     def pool(patches: Tensor, attention_bias: Tensor) -> tuple[Tensor]:
@@ -128,7 +128,7 @@ def _owl(model: Any, processor: Any) -> Towers:
     images, head, base = processor.image_processor, model.class_head, getattr(model, model.config.model_type)
 
     def image(pixels: Tensor) -> tuple[Tensor, ...]:
-        grid = model.image_embedder(_scaled(pixels, images.image_mean, images.image_std))[0]
+        grid = model.image_embedder(scaled(pixels, images.image_mean, images.image_std))[0]
         features = grid.flatten(1, 2)
         # The box head's bias and sigmoid follow outside the graph, where they keep full precision.
         return (
@@ -195,7 +195,7 @@ def _open_clip(checkpoint: Checkpoint) -> Towers:
     width = open_clip.get_model_config(name)["embed_dim"]
     return Towers(
         Spec(framing, _tokens(tokenizer, simple.context_length, pad=0), width),
-        Tower(model, lambda pixels: (model.encode_image(_scaled(pixels, images["mean"], images["std"])),)),
+        Tower(model, lambda pixels: (model.encode_image(scaled(pixels, images["mean"], images["std"])),)),
         Tower(model, model.encode_text),
         getattr(model, "text", model).token_embedding,
         tokenizer,

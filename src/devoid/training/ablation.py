@@ -11,11 +11,11 @@ import numpy as np
 
 from devoid.covand.pairs import in_split
 from devoid.datasets.annotations import BoxedPhoto, Phrase
-from devoid.evaluation.box_metrics import MOST_BOXES, curves, survivors
+from devoid.evaluation.box_metrics import MOST_BOXES, curves, pair_accuracy, survivors
 from devoid.evaluation.boxes import Benchmark, Boxes
 from devoid.evaluation.results import aligned
 from devoid.models import REGION_MODEL
-from devoid.models.adapters import AdapterConfig
+from devoid.models.adapters import SITES, AdapterConfig
 from devoid.models.checkpoint import locate
 from devoid.system import write_atomically
 from devoid.training import trainer
@@ -25,6 +25,7 @@ from devoid.training.task import Task
 
 BASELINE = "no adapter"
 _UNMERGED = {"merging": "none"}
+_OF_OWL = {"image_layers", "contents", "guide"}  # settings that the other families leave at 0
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,20 @@ class Variant:
 
 
 VARIANTS = {
+    "default": Variant({}),
     "plain captions": Variant(_UNMERGED, plain=True),
+    "image layers": Variant({"image_layers": 2}),
+    "image layers, no contents": Variant({"image_layers": 2, "contents": 0.0}),
+    "no guide": Variant({"guide": 0.0}),
     "shallow": Variant(_UNMERGED | {"placement": "shallow"}),
     "strided": Variant(_UNMERGED | {"placement": "strided"}),
     "deep": Variant(_UNMERGED | {"placement": "deep"}),
     "merged, β = 1": Variant({"merging": "negtome", "beta": 1.0}),
-    "NegToMe, β = 2": Variant({"merging": "negtome", "beta": 2.0}),
     "NegToMe, β = 4": Variant({"merging": "negtome", "beta": 4.0}),
     **{
         name: Variant({"merging": name}) for name in ("noun-only", "cue-only", "head-boost", "attention-bias")
     },
-    "NegToMe, no guide": Variant({"merging": "negtome", "guide": 0.0}),
-    **{f"NegToMe, {size} data": Variant({"merging": "negtome"}, size) for size in ("small", "medium")},
+    **{f"{size} data": Variant({}, size) for size in ("small", "medium")},
 }
 
 
@@ -62,19 +65,23 @@ class Row:
 
 
 def ablate(
-    data: str | os.PathLike,
+    data: trainer.Data,
     out: str | os.PathLike,
     tests: Mapping[str, Benchmark],
     base: str | Path | None = None,
     preset: str | None = None,
     seeds: int = 3,
     stages: trainer.Stages = trainer.silent,
+    variants: Sequence[str] = (),
     **changes: Any,
 ) -> Iterator[Row]:
     """The base model's row, then each variant's for each seed. Finished runs in `out` are not trained again.
 
-    A test that asks each photo its own descriptions is scored by NMS-AP, and one of plain classes by AP.
+    `variants` names some of them. A test that asks each photo its own descriptions is scored by NMS-AP and by
+    pair accuracy, and one of plain classes by AP.
     """
+    if unknown := [name for name in variants if name not in VARIANTS]:
+        raise ValueError(f"there is no variant {unknown[0]!r}; choose among {'; '.join(VARIANTS)}")
     training, held = split(trainer.usable_pairs(data))
     checkpoint, out = locate(base or REGION_MODEL), Path(out).expanduser()
     settings = trainer.settings_for(checkpoint, preset, changes)
@@ -87,7 +94,7 @@ def ablate(
 
     def scored(name: str, seed: int | None, config: AdapterConfig) -> Iterator[Row]:
         if accelerator().is_main_process:
-            rows.append(Row(name, seed, {key: score(task, config, test) for key, test in tests.items()}))
+            rows.append(Row(name, seed, dict(_columns(task, config, tests))))
             write_atomically(
                 out / "ablation.jsonl", "".join(json.dumps(vars(r)) + "\n" for r in rows).encode()
             )
@@ -99,9 +106,9 @@ def ablate(
             (seed, name, variant)
             for seed in range(settings.seed, settings.seed + seeds)
             for name, variant in VARIANTS.items()
-            if examples[variant.size] and (control or not variant.plain)
-            if settings.guide or "guide" not in variant.changes
-            if task.merges or variant.changes["merging"] == "none"
+            if name in (variants or VARIANTS) and examples[variant.size] and (control or not variant.plain)
+            if SITES[checkpoint.family].image_layers or not variant.changes.keys() & _OF_OWL
+            if task.merges or variant.changes.get("merging", "none") == "none"
         ]
         for done, (seed, name, variant) in enumerate(runs, 1):
             folder = out / "-".join(name.lower().replace(",", "").replace("β =", "beta").split()) / str(seed)
@@ -118,12 +125,15 @@ def as_benchmark(examples: Sequence[Example]) -> Benchmark:
     number, records = {text: i for i, text in enumerate(texts)}, {}
     for key, example in enumerate(examples):
         rows, boxes = example.fits.nonzero()
-        labels = tuple(example.texts[row] for row in rows)
+        labels = [example.texts[row] for row in rows] + [
+            text for text in example.texts for _ in example.ignored
+        ]
+        xyxy = np.vstack([example.boxes[boxes], *[example.ignored] * len(example.texts)])
         phrases = tuple(
             Phrase(text, tuple(np.flatnonzero(rows == i))) for i, text in enumerate(example.texts)
         )
-        crowd = np.zeros(len(rows), bool)
-        records[str(key)] = BoxedPhoto(example.file, 1, 1, example.boxes[boxes], labels, crowd, phrases)
+        crowd = np.arange(len(xyxy)) >= len(rows)
+        records[str(key)] = BoxedPhoto(example.file, 1, 1, xyxy, tuple(labels), crowd, phrases)
     asked = tuple(tuple(number[text] for text in example.texts) for example in examples)
     return Benchmark(records, {}, texts, asked)
 
@@ -133,8 +143,18 @@ def has_descriptions(test: Benchmark) -> bool:
     return any(photo.phrases for photo in test.records.values())
 
 
-def score(task: Task, config: AdapterConfig, test: Benchmark) -> float:
-    """NMS-AP, or plain AP where every photo is asked every category, in percent."""
+def _columns(
+    task: Task, config: AdapterConfig, tests: Mapping[str, Benchmark]
+) -> Iterator[tuple[str, float]]:
+    for name, test in tests.items():
+        truth, found, once = test.truth, _predicted(task, config, test), np.ones((1, len(test.records)))
+        kept = found[survivors(truth, found)] if has_descriptions(test) else found
+        yield name, 100 * float(np.nanmean(curves(truth, kept, len(test.texts), once).ap))
+        if not np.isnan(accuracies := pair_accuracy(test, truth, found, once)).all():
+            yield f"{name}: pair accuracy", 100 * float(np.nanmean(accuracies))
+
+
+def _predicted(task: Task, config: AdapterConfig, test: Benchmark) -> Boxes:
     ground, photos, rows = task.grounding(config, test.texts), list(test.records.values()), []
     for file, records in test.files.items():
         asked = sorted({text for record in records for text in test.asked[record]})
@@ -146,10 +166,7 @@ def score(task: Task, config: AdapterConfig, test: Benchmark) -> float:
                 best = np.argsort(-logits)[:MOST_BOXES]
                 owner = np.broadcast_to([record, text], (len(best), 2))
                 rows.append(np.column_stack([owner, boxes[best] * size, logits[best], np.ones(len(best))]))
-    truth, boxed = test.truth, Boxes.from_rows(np.concatenate(rows))
-    if has_descriptions(test):
-        boxed = boxed[survivors(truth, boxed)]
-    return 100 * float(np.nanmean(curves(truth, boxed, len(test.texts), np.ones((1, len(photos)))).ap))
+    return Boxes.from_rows(np.concatenate(rows))
 
 
 def table(rows: Sequence[Row]) -> str:

@@ -20,7 +20,8 @@ HELD_OUT = 0.15  # of the photos
 class Example:
     """A negated caption and its affirmative twin, or one caption alone.
 
-    `boxes` (xyxy, 0 to 1) are all of the subject's type, the captioned one first. `fits` is (texts, boxes).
+    `boxes` (xyxy, 0 to 1) are of the subject's type, the captioned one first. `fits` is (texts, boxes).
+    Nothing is known of the `ignored` boxes, which are the rest of the type.
     """
 
     file: Path
@@ -29,6 +30,7 @@ class Example:
     boxes: np.ndarray
     texts: tuple[str, ...]
     fits: np.ndarray
+    ignored: np.ndarray
     weight: float = 1.0
 
 
@@ -59,14 +61,21 @@ def examples_of(pairs: Sequence[Pair]) -> list[Example]:
 
 def _examples(pair: Pair) -> Iterator[Example]:
     boxes = list(dict.fromkeys([pair.box, *pair.other_boxes, *pair.negative_boxes]))
-    xyxy = (np.array(boxes) / ([pair.width, pair.height] * 2)).clip(0, 1).astype(np.float32)
+    xyxy, ignored = (
+        (np.reshape(own, (-1, 4)) / ([pair.width, pair.height] * 2)).clip(0, 1).astype(np.float32)
+        for own in (boxes, pair.ignored_boxes)
+    )
     for caption, attribute, fitting in (
         (pair.positive_caption, pair.positive_attribute, [pair.box]),
         (pair.negative_caption, pair.negative_attribute, pair.negative_boxes),
     ):
         fits, opposites = np.array([box in fitting for box in boxes]), twins(caption)
+        if opposites and attribute.startswith(("wearing ", "with ")):
+            opposites.append(f"{pair.phrase} {attribute}")  # "without a hat" also denies "wearing a hat"
         texts = (caption, random.Random(pair.id).choice(opposites)) if opposites else (caption,)
-        yield Example(pair.photo, pair.phrase, attribute, xyxy, texts, np.array([fits, ~fits])[: len(texts)])
+        yield Example(
+            pair.photo, pair.phrase, attribute, xyxy, texts, np.array([fits, ~fits])[: len(texts)], ignored
+        )
 
 
 def balanced(examples: Sequence[Example]) -> list[Example]:

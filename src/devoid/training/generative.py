@@ -18,7 +18,7 @@ from devoid.training.task import GrounderTask, Task
 class VerifierTask(Task):
     """Learns yes or no to the verifier's own question: whether a box's crop fits a description as typed."""
 
-    merges = False
+    merges, can_ignore = False, True
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.answerer = checkpoint, LocalAnswerer(checkpoint.name)

@@ -6,7 +6,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -50,10 +50,16 @@ def accelerator() -> Any:
     return accelerate.Accelerator(cpu=device == "cpu", mixed_precision=precision)
 
 
-def batch_at(step: int, count: int, size: int, seed: int) -> np.ndarray:
-    """A step's examples. Each pass is a new shuffle, and nothing depends on the steps before."""
-    passes, places = np.divmod(np.arange(step * size, (step + 1) * size), count)
-    shuffles = [np.random.default_rng([seed, n]).permutation(count) for n in range(passes[0], passes[-1] + 1)]
+def batch_at(step: int, groups: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """A step's examples. Each pass is a new shuffle, and nothing depends on the steps before.
+
+    `groups` has a number for each example, and those with the same number stay together.
+    """
+    passes, places = np.divmod(np.arange(step * size, (step + 1) * size), len(groups))
+    turns = (
+        np.random.default_rng([seed, n]).permutation(len(groups)) for n in range(passes[0], passes[-1] + 1)
+    )
+    shuffles = [np.argsort(turn[groups], kind="stable") for turn in turns]
     return np.array(shuffles)[passes - passes[0], places]
 
 
@@ -72,11 +78,13 @@ def fit(
     out: str | Path,
     progress: Progress | None = None,
     data_key: str = "",
+    groups: Sequence[Hashable] | None = None,
 ) -> History:
     """Train the attached `adapter` by AdamW and save it in `out`. `loss` gives the mean over some examples.
 
     A run that finds its own checkpoint in `out` goes on from there, to the same weights as without the break.
-    `data_key` tells one data set from another of the same size.
+    `data_key` tells one data set from another of the same size. Examples that have the same one of `groups`
+    come in the same batch, so that they can share work.
     """
     import torch
 
@@ -84,6 +92,8 @@ def fit(
         raise ValueError("there are no examples to train on")
     launch, out = accelerator(), Path(out).expanduser()
     steps = settings.steps or math.ceil(len(examples) / settings.batch)
+    numbers: dict[Hashable, int] = {}
+    grouped = np.array([numbers.setdefault(group, len(numbers)) for group in groups or range(len(examples))])
     model.to(launch.device).eval()
     weights = list(adapter.parameters.values())
     optimizer = launch.prepare(torch.optim.AdamW(weights, settings.rate, weight_decay=settings.weight_decay))
@@ -93,10 +103,8 @@ def fit(
     launch.wait_for_everyone()
 
     def mean_loss(batch: Sequence[T], learn: bool) -> float:
-        own, total = (
-            batch[launch.process_index :: launch.num_processes],
-            torch.zeros((), device=launch.device),
-        )
+        first, last = (len(batch) * (launch.process_index + end) // launch.num_processes for end in (0, 1))
+        own, total = batch[first:last], torch.zeros((), device=launch.device)
         for path in adapter.config.targets:
             model.get_submodule(path).train(learn)
         for start in range(0, len(own), settings.at_once):
@@ -115,7 +123,7 @@ def fit(
         torch.manual_seed(
             np.random.SeedSequence([settings.seed, step, launch.process_index]).generate_state(1)[0]
         )
-        batch = [examples[i] for i in batch_at(step, len(examples), settings.batch, settings.seed)]
+        batch = [examples[i] for i in batch_at(step, grouped, settings.batch, settings.seed)]
         history.training.append(mean_loss(batch, True))
         if not math.isfinite(history.training[-1]):
             raise ValueError(f"{out}: the loss is not finite at step {step + 1}; start again at a lower rate")

@@ -1,5 +1,6 @@
-"""OWL-ViT and OWLv2: adapters in the text tower, trained against each photo's cached regions."""
+"""OWL-ViT and OWLv2: adapters in the text tower and the last image layers, trained on cached activations."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -10,131 +11,151 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import normalize
 
 from devoid.detection.adapted import emphasis
-from devoid.models import RegionEncoder, Regions
+from devoid.models import RegionEncoder
 from devoid.models.adapters import SITES, AdapterConfig
 from devoid.models.checkpoint import Checkpoint
 from devoid.models.merged_towers import TextTower
 from devoid.models.merging import Merge
+from devoid.models.region_tower import RegionTower
 from devoid.query import parse
-from devoid.scoring.geometry import iou
-from devoid.scoring.logits import sigmoid
 from devoid.system import Progress
+from devoid.training import owl_losses as losses
+from devoid.training.activations import Activations
 from devoid.training.examples import Example
-from devoid.training.regions import cached_regions
+from devoid.training.owl_targets import Contents, Targets, chosen_regions, contents_of, targets_of, tensors
 from devoid.training.task import Ground, Run, Task, merged_kinds, recorded, token_kinds
+from devoid.vocabulary import entries
 
-REGIONS = 48  # of a photo, for one example
-OVERLAP = 0.5
-CONTRAST, ANCHOR = 2.0, 10.0  # weights beside the detection loss
+TEXT_ANCHOR, IMAGE_ANCHOR = 10.0, 2.0  # weights beside the detection loss
 ANCHOR_EVERY = 4  # examples
-_MOST_SUBJECTS = 1024
+_MOST_SUBJECTS, _OTHER_SUBJECTS = 2048, 8
 _TEXTS_AT_ONCE = 36  # of like length, so that little of the work is padding
 
 
 class Sample(NamedTuple):
-    """An example's regions, the boxes' best ones first, with what each of its texts should say of them."""
+    """The regions of a photo that training looks at, as the frozen model sees them."""
 
+    rows: Tensor
     vectors: Tensor
     shift: Tensor
     scale: Tensor
-    targets: Tensor  # (regions, texts)
-    leaders: Tensor  # each box's best region, as shares that sum to 1
-    denied: Tensor  # whether the first text fits a region's box
-
-
-def sample(found: Regions, example: Example, subject: np.ndarray, rivals: np.ndarray) -> Sample:
-    """On a box that a text fits, the region that best answers to the bare `subject` should score its IoU.
-
-    The box's other regions keep the subject's score, and all else should score 0. Of those, the ones that
-    answer most to the subject or to the `rivals` are kept: a hat's own box, say.
-    """
-    seen = found.logits(subject[None])[:, 0]
-    overlaps = iou(found.boxes, example.boxes)
-    owner, owned = overlaps.argmax(1), overlaps.max(1) > OVERLAP
-    leaders = np.zeros(len(seen), bool)
-    for box in np.unique(owner[owned]):
-        leaders[np.where(owned & (owner == box), seen, -np.inf).argmax()] = True
-    fits = example.fits[:, owner].T
-    targets = (np.where(leaders, overlaps.max(1), sigmoid(seen)) * owned)[:, None] * fits
-    rank = np.maximum(seen, found.logits(rivals).max(1))
-    best = np.argsort(-np.where(leaders, np.inf, rank), kind="stable")[:REGIONS]
-    arrays = found.shift, found.scale, targets, leaders / max(leaders.sum(), 1), fits[:, 0]
-    return Sample(torch.tensor(found.vectors[best]).half(), *(torch.tensor(a[best]).float() for a in arrays))
-
-
-def example_loss(part: Sample, texts: Tensor) -> Tensor:
-    """Cross-entropy on each region, and on which of two opposite texts scores higher on each box."""
-    part = Sample(*(tensor.to(texts.device) for tensor in part))
-    logits = (part.vectors.float() @ texts.T + part.shift[:, None]) * part.scale[:, None]
-    loss = cross_entropy(logits, part.targets, reduction="sum") / len(texts)
-    if len(texts) == 1:
-        return loss
-    margins = logits[:, 0] - logits[:, 1]
-    return loss + CONTRAST * cross_entropy(margins, part.denied, part.leaders, reduction="sum")
-
-
-def guide_loss(leads: Tensor, attributes: Tensor, subjects: Tensor) -> Tensor:
-    """Σ (1 − r): r correlates, across subjects, a twin's lead over its denial with the attribute's score.
-
-    A few thousand labels teach little about other attributes, so the frozen model's own sense is kept.
-    """
-    centred = (subjects - subjects.mean(0)).T
-    return (1 - torch.cosine_similarity(leads @ centred, attributes @ centred)).sum()
+    contents: Contents
+    targets: dict[Example, Targets]
 
 
 class OwlTask(Task):
     """What does not depend on an adapter is kept from one run to the next."""
 
+    can_ignore = shares_photos = True
+
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self.checkpoint, self.encoder = checkpoint, RegionEncoder(checkpoint.name)
-        self.tower = TextTower(checkpoint)
-        self.model = self.tower.model
+        self.checkpoint, self.tower = checkpoint, TextTower(checkpoint)
+        self.model, self._site = self.tower.model, SITES[checkpoint.family]
+        encoder = RegionEncoder(checkpoint.name)
+        self.image = RegionTower(self.model, encoder)
+        self._activations = Activations(encoder, self.image)
         self._rows = cache(self.tower.rows)
         self._denied = cache(lambda text: " ".join(parse(text).unwanted) or text)
         self._lowered: dict[tuple[str, int], Tensor] = {}
         self._frozen: dict[str, np.ndarray] = {}
-        self._samples: dict[Example, Sample] = {}
 
     def prepare(self, run: Run, progress: Progress | None = None) -> None:
-        self.config, self._guide, examples = run.config, run.settings.guide, [*run.examples, *run.held]
+        self.config, self._settings, examples = run.config, run.settings, [*run.examples, *run.held]
+        subjects = sorted({example.subject for example in run.examples})
+        things = [entry.name for entry in entries().values() if entry.worn or "part" in entry.traits]
+        nouns = random.Random(0).sample(list(entries()), len(entries()))
         words = (text for e in examples for text in (e.subject, self._denied(e.texts[0]), *e.texts))
-        texts = list(dict.fromkeys(words))
+        texts = list(dict.fromkeys([*words, *things, *nouns]))
         new = [text for text in texts if text not in self._frozen]
         self._frozen.update(zip(new, self.encode(new, replace(run.config, merging="none")), strict=True))
         self._lower(texts, self._depth(run.config))
-        self._sample([example for example in examples if example not in self._samples], progress)
 
-        attributes = sorted({self._denied(e.texts[0]) for e in run.examples if len(e.texts) == 2})
-        nouns = sorted({*attributes, *(example.subject for example in run.examples)})
+        by_file: dict[Path, list[Example]] = {}
+        for example in examples:
+            by_file.setdefault(example.file, []).append(example)
+        self._samples = {}
+        for done, (file, own) in enumerate(by_file.items(), 1):
+            self._samples[file] = self._sample(file, own, self._array(subjects), self._array(things))
+            if (depth := self._image_depth(run.config)) is not None:
+                self._activations.states(file, depth)
+            if progress:
+                progress(done, len(by_file))
+
         # Tied to examples, so that no loss depends on how a batch is shared out among processes.
-        self._anchors = dict(zip(run.examples[::ANCHOR_EVERY], cycle(nouns)))
-        self._any_attribute = self._vectors(attributes or nouns).mean(0)
-        subjects = {(e.file, e.subject): self._samples[e].vectors[0].float() for e in run.examples}
-        self._subjects = torch.stack([*subjects.values()][:_MOST_SUBJECTS]).to(self.model.device)
+        self._anchors = dict(zip(run.examples[::ANCHOR_EVERY], cycle([*subjects, *nouns])))
+        self._nouns = self._vectors([*subjects, *nouns])
+        self._any_attribute = self._vectors(things).mean(0)
+        self._things = normalize(self._vectors(things) - self._any_attribute)
+        leaders = {
+            (e.file, row): e.subject
+            for e in run.examples
+            for row in self._samples[e.file].targets[e].leaders.nonzero()[:, 0].tolist() or [0]
+        }
+        places = random.Random(0).sample(list(leaders), min(len(leaders), _MOST_SUBJECTS))
+        self._subjects = torch.stack([self._samples[file].vectors[row] for file, row in places]).to(
+            self.model.device
+        )
+        self._types = np.array([leaders[place] for place in places])
+
+    def _shares(self, subjects: Sequence[str]) -> Tensor:
+        """Weights on the training boxes for each noun: its own type, and some others in case it is rare."""
+        weights = np.equal.outer(subjects, self._types) + _OTHER_SUBJECTS / len(self._types)
+        return self._subjects.new_tensor(weights / weights.sum(1, keepdims=True))
 
     def loss(self, batch: list[Example]) -> Tensor:
         nouns = [self._anchors[example] for example in batch if example in self._anchors]
         vectors = self._forward([*nouns, *(text for example in batch for text in example.texts)], self.config)
         plain, *own = vectors.split([len(nouns), *(len(example.texts) for example in batch)])
-        parts = list(zip(batch, own, strict=True))
+        parts, files = list(zip(batch, own, strict=True)), list(dict.fromkeys(e.file for e in batch))
+        regions = self._region_vectors(files)
         with torch.autocast(vectors.device.type, enabled=False):
-            total = torch.stack([e.weight * example_loss(self._samples[e], v) for e, v in parts]).sum()
+            photos = zip(files, regions, strict=True)
+            total = sum(
+                self._photo_loss(own, [(e, v) for e, v in parts if e.file == file]) for file, own in photos
+            )
             if nouns:
-                total = total + ANCHOR * ANCHOR_EVERY * (plain - self._vectors(nouns)).square().sum()
-            if twins := [(self._denied(e.texts[0]), v[1] - v[0]) for e, v in parts if len(v) == 2]:
-                words, leads = zip(*twins, strict=True)
+                total = total + TEXT_ANCHOR * ANCHOR_EVERY * (plain - self._vectors(nouns)).square().sum()
+            if twins := [(self._denied(e.texts[0]), e.subject, v[1] - v[0]) for e, v in parts if len(v) == 2]:
+                words, subjects, leads = zip(*twins, strict=True)
                 attributes = self._vectors(words) - self._any_attribute
-                total = total + self._guide * guide_loss(torch.stack(leads), attributes, self._subjects)
+                guide = losses.guide_loss(
+                    torch.stack(leads), attributes, self._subjects, self._shares(subjects)
+                )
+                total = total + self._settings.guide * guide
         return total / len(batch)
+
+    def _photo_loss(self, vectors: Tensor, parts: list[tuple[Example, Tensor]]) -> Tensor:
+        """The summed loss of some examples of one photo, each with the vectors of its texts."""
+        sample = self._samples[parts[0][0].file]
+
+        def logits(regions: Tensor, texts: Tensor) -> Tensor:
+            return (regions.to(texts) @ texts.T + sample.shift.to(texts)[:, None]) * sample.scale.to(texts)[
+                :, None
+            ]
+
+        total = sum(
+            e.weight * losses.example_loss(logits(vectors, texts), sample.targets[e]) for e, texts in parts
+        )
+        if not self._settings.image_layers:
+            return total
+        contents = self._settings.contents * losses.contents_loss(vectors, self._things, sample.contents)
+        drift = IMAGE_ANCHOR * losses.drift_loss(
+            logits(vectors, self._nouns), logits(sample.vectors, self._nouns)
+        )
+        return total + len(parts) * (contents + drift)
 
     def grounding(self, config: AdapterConfig, texts: Sequence[str]) -> Ground:
         vectors = dict(zip(texts, self.encode(texts, config), strict=True))
 
         def ground(file: Path, asked: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:
-            (found,) = cached_regions(self.encoder, [file])
+            found = self._activations.regions(file)
+            if (depth := self._image_depth(config)) is not None:
+                with torch.no_grad():
+                    (adapted,) = self.image.vectors(self._activations.states(file, depth)[None], depth)
+                found = replace(found, vectors=adapted.cpu().numpy())
             return [(found.boxes, logits) for logits in found.logits(np.array([vectors[t] for t in asked])).T]
 
         return ground
@@ -176,13 +197,15 @@ class OwlTask(Task):
             vectors |= dict(zip(part, self.tower(lowered, merges, depth), strict=True))
         return torch.stack([vectors[text] for text in texts])
 
+    def _array(self, texts: Sequence[str]) -> np.ndarray:
+        """The frozen model's vectors."""
+        return np.array([self._frozen[text] for text in texts])
+
     def _vectors(self, texts: Sequence[str]) -> Tensor:
-        return torch.from_numpy(np.array([self._frozen[text] for text in texts])).to(self.model.device)
+        return torch.from_numpy(self._array(texts)).to(self.model.device)
 
     def _depth(self, config: AdapterConfig) -> int:
-        """How many layers lie below the adapter."""
-        prefix = f"{SITES[self.checkpoint.family].layers}."
-        return min(int(target.removeprefix(prefix).split(".")[0]) for target in config.targets)
+        return self._site.depth(config.targets) or 0
 
     def _merge(self, text: str, config: AdapterConfig) -> Merge:
         rows = self._rows(text)
@@ -193,14 +216,27 @@ class OwlTask(Task):
             states = self.tower.lower([self._rows(text) for text in new], depth)
             self._lowered |= {(text, depth): state for text, state in zip(new, states, strict=True)}
 
-    def _sample(self, examples: Sequence[Example], progress: Progress | None) -> None:
-        by_file: dict[Path, list[Example]] = {}
-        for example in examples:
-            by_file.setdefault(example.file, []).append(example)
-        regions = cached_regions(self.encoder, list(by_file))
-        for done, (own, found) in enumerate(zip(by_file.values(), regions, strict=True), 1):
-            for example in own:
-                rivals = np.array([self._frozen[text] for text in example.texts])
-                self._samples[example] = sample(found, example, self._frozen[example.subject], rivals)
-            if progress:
-                progress(done, len(by_file))
+    def _image_depth(self, config: AdapterConfig) -> int | None:
+        return self._site.depth(config.targets, image=True)
+
+    def _region_vectors(self, files: Sequence[Path]) -> Tensor:
+        """Those of each photo's chosen regions, from the model as it is now."""
+        samples = [self._samples[file] for file in files]
+        if (depth := self._image_depth(self.config)) is None:
+            return torch.stack([sample.vectors for sample in samples])
+        states = torch.stack([self._activations.states(file, depth) for file in files])
+        return self.image.vectors(states, depth, torch.stack([sample.rows for sample in samples]))
+
+    def _sample(
+        self, file: Path, examples: list[Example], subjects: np.ndarray, things: np.ndarray
+    ) -> Sample:
+        found = self._activations.regions(file)
+        every = {example: targets_of(found, example, self._frozen[example.subject]) for example in examples}
+        leaders = np.any([leaders for _, _, leaders, _ in every.values()], 0)
+        texts = self._array([text for example in examples for text in (example.subject, *example.texts)])
+        rows = chosen_regions(found, leaders, texts, things)
+        targets = {e: Targets(*tensors([array[rows] for array in arrays])) for e, arrays in every.items()}
+        vectors, shift, scale = tensors([found.vectors[rows], found.shift[rows], found.scale[rows]])
+        return Sample(
+            torch.tensor(rows), vectors, shift, scale, contents_of(found, rows, subjects, things), targets
+        )

@@ -9,7 +9,7 @@ class Settings:
     """`batch` counts examples across all processes, and `at_once` those in one forward pass.
 
     `steps` None is one pass over the data. `placement` is a name or layer numbers.
-    `guide` weighs the term of that name in OWL-ViT's loss.
+    `image_layers` are the last of OWL-ViT's image side, and `guide` and `contents` weigh terms of its loss.
     """
 
     steps: int | None
@@ -23,11 +23,16 @@ class Settings:
     beta: float = 2.0
     guide: float = 0.0
     seed: int = 0
+    rank: int = 4
+    image_layers: int = 0
+    contents: float = 0.0
 
     def __post_init__(self) -> None:
-        for name in ("steps", "batch", "rate", "at_once", "beta"):
+        for name in ("steps", "batch", "rate", "at_once", "beta", "rank"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise ValueError(f"{name} is {value}; give a number above 0")
+        if self.image_layers < 0:
+            raise ValueError(f"image_layers is {self.image_layers}; give 0 or more")
         if not 0 <= self.seed < 2**32:
             raise ValueError(f"the seed is {self.seed}; give a number from 0 to {2**32 - 1}")
 
@@ -39,7 +44,7 @@ PRESETS = {
     "ape": Settings(6000, 4, 5e-4, weight_decay=0.05),
     "qwen": Settings(None, 64, 5e-5, dropout=0.05, placement=(15, 24, 30), merging="none"),
     # Our own
-    "owlvit": Settings(100, 32, 1e-2, at_once=64, guide=6.0),
+    "owlvit": Settings(200, 32, 5e-3, at_once=64, guide=2.0, rank=16, contents=10.0),
     "verifier": Settings(None, 8, 1e-3, dropout=0.05, merging="none"),
 }
 FAMILY_PRESETS = {

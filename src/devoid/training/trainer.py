@@ -22,8 +22,9 @@ from devoid.training.task import TOKEN_KINDS, Run, Task
 
 # From a stage's title and unit to its progress callback.
 Stages = Callable[[str, str], AbstractContextManager[Progress | None]]
+Data = str | os.PathLike | Sequence[str | os.PathLike]  # one data set, or several
 _SHOWN_CAPTIONS = 48
-_MOST_HELD = 1000  # validation runs five times, and must not outweigh training
+_MOST_HELD = 400  # validation runs five times, and must not outweigh training
 
 
 def silent(title: str, unit: str) -> AbstractContextManager[None]:
@@ -39,7 +40,7 @@ class Trained:
 
 
 def train(
-    data: str | os.PathLike,
+    data: Data,
     out: str | os.PathLike,
     base: str | Path | None = None,
     preset: str | None = None,
@@ -56,7 +57,7 @@ def train(
     settings = settings_for(checkpoint, preset, changes)
     out.mkdir(parents=True, exist_ok=True)
     examples, held = map(examples_of, split(pairs))
-    held = held[:: 1 + len(held) // _MOST_HELD]
+    held = held[:_MOST_HELD]
     task = open_task(checkpoint, settings)
     trained = run(task, examples, held, settings, out, stages)
     if accelerator().is_main_process:
@@ -66,7 +67,9 @@ def train(
     return trained
 
 
-def usable_pairs(data: str | os.PathLike, size: str | None = None) -> list[Pair]:
+def usable_pairs(data: Data, size: str | None = None) -> list[Pair]:
+    if not isinstance(data, str | os.PathLike):
+        return [pair for each in data for pair in usable_pairs(each, size)]
     if not (pairs := read_pairs(data, size)):
         raise ValueError(f"{data}: there are no pairs to train on; build them with `devoid covand build`")
     for file in dict.fromkeys(pair.photo for pair in pairs):
@@ -114,8 +117,9 @@ def fresh_adapter(task: Task, settings: Settings) -> Adapter:
     name = task.checkpoint.name
     config = AdapterConfig(
         str(Path(name).expanduser().resolve()) if Path(name).expanduser().exists() else name,
-        targets_of(task.model, settings.placement),
+        targets_of(task.model, settings.placement, settings.image_layers),
         task.checkpoint.key,
+        settings.rank,
         dropout=settings.dropout,
         merging=settings.merging,
         beta=settings.beta,
@@ -133,12 +137,14 @@ def run(
 ) -> Trained:
     """One run, or the rest of it. The adapter stays attached to the task's model."""
     launch, adapter = accelerator(), fresh_adapter(task, settings)
+    examples, held = ([e for e in own if task.can_ignore or not len(e.ignored)] for own in (examples, held))
+    groups = [example.file for example in examples] if task.shares_photos else None
     stages = stages if launch.is_main_process else silent
     with launch.autocast(), stages("Reading", "photo") as progress:
         task.prepare(Run(examples, held, adapter.config, settings), progress)
     with stages("Training", "step") as progress:
         history = fit(
-            task.model, adapter, task.loss, examples, held, settings, out, progress, key_of(examples)
+            task.model, adapter, task.loss, examples, held, settings, out, progress, key_of(examples), groups
         )
     return Trained(adapter, history, len(examples), len(held))
 
