@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from devoid import Library, covand
+from devoid import covand
 from devoid.cli import notices, options
 from devoid.covand import NOT_REACHED, Answerer, Endpoint, Usage, estimate, open_answerer
+from devoid.library import Library
 from devoid.system import counted, printable, progress_bar
 
 _MODEL_OPTIONS = (
