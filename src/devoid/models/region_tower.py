@@ -16,7 +16,7 @@ class RegionTower:
     """`model` is the whole detector, and `encoder` its compiled twin. The layers are transformers'.
 
     It gives only the regions' vectors. Their boxes, shifts and scales always come from the frozen `encoder`,
-    since the box head goes astray at the least change in its input.
+    since the box head goes astray on adapted features.
     """
 
     def __init__(self, model: Any, encoder: RegionEncoder) -> None:
