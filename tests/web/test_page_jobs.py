@@ -197,7 +197,9 @@ def test_compare_keeps_unsent_text_crosses_by_keys_and_fits_a_phone(few, visit):
     assert not page.eval_on_selector_all(
         "#reading, .chip span, .reasons span span", f"all => all.filter({cut_off})"
     )
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    for width in (390, 320):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.locator(".plain .tile").first.press("ArrowRight")
     expect(page.locator(".logic .tile").first).to_be_focused()
     page.fill("#query", "not sent")
@@ -209,7 +211,7 @@ def test_compare_keeps_unsent_text_crosses_by_keys_and_fits_a_phone(few, visit):
 def test_the_first_download_shows_its_progress(serve, tmp_path, visit):
     library, arrived = staged.library(tmp_path, {"a.png": [frame()]}), threading.Event()
     library.models.download = lambda _, progress=None: (
-        progress and (progress(500e6, 2000e6), arrived.wait(60))
+        progress and (progress(500_000_000, 2_000_000_000), arrived.wait(60))
     )
     page = visit(serve(library, wait=False))
     expect(page.locator(".progress")).to_contain_text("500 of 2,000 MB")
