@@ -279,6 +279,19 @@ def test_resized_matches_pillow():
     np.testing.assert_array_equal(read_photo(image).resized(30, 40, 3), image.resize((30, 40), 3))
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("side", [None, 200])
+def test_pillows_own_pixel_limit_changes_nothing(progressive, side, monkeypatch):
+    exif = Image.Exif()
+    exif[274] = 6
+    data = encoded(noise(1500, 1000), "JPEG", progressive=progressive, exif=exif)
+    expected = read_photo(data, side)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 700_000)
+    found = read_photo(data, side)
+    assert (found.width, found.height, Image.MAX_IMAGE_PIXELS) == (1000, 1500, 700_000)
+    np.testing.assert_array_equal(found.pixels, expected.pixels)
+
+
 def jpeg_claiming(width, height, **options):
     data = encoded(quadrants(), "JPEG", **options)
     return data.replace(struct.pack(">HH", 64, 90), struct.pack(">HH", height, width), 1)

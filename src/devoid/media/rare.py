@@ -12,6 +12,7 @@ import numpy as np
 
 from devoid.media.colour import array_image, develop, from_pillow
 from devoid.media.files import MediaError, Stream
+from devoid.media.jpeg import open_jpeg
 from devoid.media.limits import DEVELOPING, admit, admit_file, fitting, reduction
 from devoid.media.photo import Photo
 
@@ -104,9 +105,7 @@ def _jpeg_xl(stream: Stream, side: int | None) -> Photo:
     with admit(width, height, stream.size + 14 * width * height):
         is_jpeg, info, pixels, profile, _ = Decoder(num_threads=0)(content)  # it turns the picture upright
         if is_jpeg:
-            from PIL.JpegImagePlugin import JpegImageFile
-
-            image: Any = JpegImageFile(io.BytesIO(pixels))
+            image = open_jpeg(Stream(io.BytesIO(pixels)))
             return from_pillow(image, image.size, reduction(image.width, image.height, side))
         dtype = {"I;16": "u2", "F": "f4", "F;16": "f4"}.get(info.mode, "u1")
         image = array_image(np.frombuffer(pixels, dtype).reshape(info.height, info.width, -1))

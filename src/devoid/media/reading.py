@@ -6,11 +6,10 @@ import io
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +17,11 @@ from devoid.media.colour import array_image, develop, from_pillow
 from devoid.media.files import RAW_SUFFIXES, MediaError, Stream, opened
 from devoid.media.hdr import signal_in
 from devoid.media.heif import is_avif, is_heic, read_heic
-from devoid.media.limits import DEVELOPING, MAX_HELD, admit, admit_file, reduction
+from devoid.media.jpeg import read_jpeg
+from devoid.media.limits import admit, admit_file, reduction
 from devoid.media.photo import Photo
 from devoid.media.rare import read_rare, read_whole
 from devoid.media.streaming import is_tiff, read_streamed
-
-if TYPE_CHECKING:
-    from PIL import Image
 
 _FIRST_PROCESS = os.getpid()
 _HEADER = 65_536  # bytes
@@ -88,7 +85,7 @@ def _decode(stream: Stream, side: int | None, raw: bool = False) -> Photo:
     head = stream.read(64)
     stream.seek(0)
     if head.startswith(b"\xff\xd8\xff"):
-        return _jpeg(stream, side)
+        return read_jpeg(stream, side)
     if head.startswith(b"\x89PNG"):
         signal = signal_in(stream.read(_HEADER).partition(b"IDAT")[0])
         stream.seek(0)
@@ -122,38 +119,6 @@ def _quiet_pillow() -> None:
     warnings.filterwarnings("ignore", "(Possibly c|C)orrupt EXIF|Truncated File Read", module="PIL")
 
 
-def _jpeg(stream: Stream, side: int | None) -> Photo:
-    # The plugin's class is used directly because Image.open applies Pillow's process-wide pixel limit.
-    from PIL.JpegImagePlugin import JpegImageFile
-
-    admit_file(stream.size)
-    image: Any = JpegImageFile(stream)
-    stream.seek(-4 - 2 * image.layers, os.SEEK_CUR)  # into the first scan's header, to its channel count
-    in_one_scan = not image.info.get("progressive") and stream.read(1) == bytes([image.layers])
-    width, height = size = image.size
-    factor = reduction(width, height, side)
-    scale = min(8, 1 << (factor.bit_length() - 1))
-    if width * height > MAX_HELD * scale**2:
-        scale *= 2
-    image.draft(None, (max(1, width // scale), max(1, height // scale)))
-    memory = DEVELOPING * image.width * image.height
-    if not in_one_scan:  # the decoder then holds every coefficient
-        samples = [across * down for _, across, down, _ in image.layer]
-        memory = max(memory, 2 * width * height * sum(samples) / max(samples) + memory / 4)
-    with admit(width, height, memory), closing(image):
-        stream.padding = b"\xff\xd9"  # the end marker, which some cameras leave out
-        image.load()
-        if not stream.padding and _ends_blank(image):
-            raise MediaError("the file is cut short; copy it again")
-        return from_pillow(image, size, max(1, factor // scale))
-
-
-def _ends_blank(image: Image.Image) -> bool:
-    """Whether the bottom tenth is the flat grey that stands in for missing JPEG data."""
-    bottom = np.asarray(image.crop((0, image.height * 9 // 10, image.width, image.height)))
-    return bool(bottom.min() >= 127 and bottom.max() <= 128)
-
-
 def _raw(stream: Stream, side: int | None) -> Photo:
     """The camera's own preview, or where it has none to speak of, the sensor data at half size."""
     import rawpy
@@ -167,7 +132,7 @@ def _raw(stream: Stream, side: int | None) -> Photo:
     orientation = {3: 3, 5: 8, 6: 6}.get(sizes.flip, 1)
     photo = None
     if isinstance(preview, bytes):  # LibRaw gives it the camera's orientation tag
-        photo = _jpeg(Stream(io.BytesIO(preview)), side)
+        photo = read_jpeg(Stream(io.BytesIO(preview)), side)
     elif preview is not None:
         image = array_image(preview)
         photo = develop(image, image.size, reduction(*image.size, side), orientation=orientation)

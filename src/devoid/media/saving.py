@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from devoid.media.colour import exif_tags
 from devoid.media.files import MediaError, is_video, opened
 from devoid.media.frames import read_frame
+from devoid.media.jpeg import open_jpeg
 from devoid.media.photo import MARK, SOFTWARE_TAG, Photo
 from devoid.media.reading import read_photo
 from devoid.system import write_atomically
@@ -57,10 +58,10 @@ def is_ours(path: Path) -> bool:
 
 def is_plain(path: Path) -> bool:
     """Whether any program reads it as devoid does: an upright 8-bit JPEG or PNG, without transparency."""
-    from PIL.JpegImagePlugin import JpegImageFile
     from PIL.PngImagePlugin import PngImageFile
 
-    kind = {".jpg": JpegImageFile, ".jpeg": JpegImageFile, ".png": PngImageFile}.get(path.suffix.lower())
+    openers: dict[str, Any] = {".jpg": open_jpeg, ".jpeg": open_jpeg, ".png": PngImageFile}
+    kind = openers.get(path.suffix.lower())
     with suppress(MediaError, OSError), opened(path) as stream:
         image = kind and kind(stream)
         return bool(image and image.mode in ("RGB", "L") and exif_tags(image.info.get("exif", b""))[0] == 1)
