@@ -11,6 +11,7 @@ from devoid.covand.crops import Crop
 from devoid.covand.sightings import Sightings
 
 LEFT, MIDDLE, RIGHT = [10, 40, 80, 120], [110, 40, 80, 120], [210, 40, 80, 120]
+LOWEST = {"head": 0, "face": 20}  # a box that starts higher does not show it
 PLAIN = {"standing", "wearing a red top", "wearing trousers"}
 OTHER = {"sitting", "wearing a blue top", "wearing shorts"}
 
@@ -33,9 +34,10 @@ def build(boxed, tmp_path, monkeypatch):
         monkeypatch.setattr(Crop, "leads", leads)
         monkeypatch.setattr(Crop, "settings", {"outdoors": 5})
         monkeypatch.setattr(Crop, "logits", scores)
+        monkeypatch.setattr(Crop, "naming", lambda crop: scores(crop, [crop.noun])[crop.noun])
         monkeypatch.setattr(Crop, "choice", lambda crop, group: scores(crop, group.attributes))
         monkeypatch.setattr(Sightings, "of", detected)
-        monkeypatch.setattr(Sightings, "heads", lambda _, scene: scene.xyxy[:, 1] > 0)
+        monkeypatch.setattr(Sightings, "shows", lambda _, scene, part: scene.xyxy[:, 1] > LOWEST[part])
         report = covand.build(covand.Plan.of(*boxed(photos), regions=3), tmp_path / "out")
         return covand.read_pairs(tmp_path / "out"), report.dropped
 
@@ -63,6 +65,28 @@ def test_a_scrap_of_a_person_and_what_a_person_covers_give_no_pair(build):
         [],
         {"it is only a part of a person": 1, "a person overlaps it": 1},
     )
+
+
+def test_a_thing_must_be_recognised_and_its_material_is_never_denied(build):
+    has = [{"chair", "red", "made of wood"}, {"chair", "blue", "made of metal"}, {"green", "made of stone"}]
+    photos = {"a.png": [("chair", LEFT), ("chair", MIDDLE), ("chair", RIGHT)]}
+    pairs, dropped = build(photos, lambda _, box: has[box])
+    assert dropped == {"the answerer does not recognise it": 1}
+    assert {(p.positive_attribute, p.negative_attribute) for p in pairs} == {("red", "blue"), ("blue", "red")}
+    assert all(any(each.startswith("made of") for each in pair.present_attributes) for pair in pairs)
+
+
+@pytest.mark.parametrize(("top", "expected"), [(40, ["smiling"]), (10, [])])
+def test_a_smile_is_denied_only_of_a_face_in_view(build, top, expected):
+    has = [PLAIN, PLAIN | {"smiling"}]
+    pairs, _ = build({"a.png": [("man", [10, top, 80, 120]), ("man", RIGHT)]}, lambda _, box: has[box])
+    assert [pair.positive_attribute for pair in pairs] == expected
+
+
+@pytest.mark.parametrize(("colour", "count"), [("red", 2), ("white", 0)])
+def test_grey_is_not_told_from_a_colour_that_shade_turns_grey(build, colour, count):
+    has = [{"chair", "made of wood", "grey"}, {"chair", "made of wood", colour}]
+    assert len(build({"a.png": [("chair", LEFT), ("chair", RIGHT)]}, lambda _, box: has[box])[0]) == count
 
 
 def test_boxes_that_are_tiny_or_fit_too_are_ignored(build):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 # Captions by which one side may lead. Pairs with a rival are scarce, so they may go further.
-SLACK, SLACK_WITH_RIVAL = 2, 5
+SLACK, SLACK_WITH_RIVAL = 1, 5
 
 
 class Balance:

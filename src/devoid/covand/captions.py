@@ -1,4 +1,4 @@
-"""Negated captions: ways to word one, and the parser's check of any."""
+"""Captions: ways to word one, and the parser's check of any."""
 
 from __future__ import annotations
 
@@ -14,11 +14,30 @@ _FLEXIBLE = 0.6  # the weight of a flexible wording against a regular one
 _FILLERS = re.compile(r"an?|the|any|some|of|is|are|with|has|have|having|wearing|holding|carrying")
 
 
+def _clause(noun: str) -> tuple[str, ...]:
+    """The start of a relative clause, and the forms of be, do, have and lack that agree with the noun."""
+    head = noun.split()[-1]
+    verbs = ("are", "do", "have", "lack") if is_plural(head) else ("is", "does", "has", "lacks")
+    return f"{noun} {'who' if is_person(head) else 'that'}", *verbs
+
+
+def affirmations(noun: str, attribute: str) -> list[str]:
+    """Each way to state an attribute such as "red" or "wearing a hat", the plainest first."""
+    who, be, _, have, _ = _clause(noun)
+    link, _, thing = attribute.partition(" ")
+    after, clause = f"{noun} {attribute}", f"{who} {be} {attribute}"
+    if link == "with":
+        return [after, f"{who} {have} {thing}"]
+    if link == "wearing":
+        return [after, f"{noun} with {thing}", clause, f"{noun} in {thing}", f"{who} {have} {thing} on"]
+    if thing:
+        return [after, clause]
+    return [after, f"{link} {noun}", clause] if link.endswith("ing") else [f"{link} {noun}", clause]
+
+
 def wordings(noun: str, attribute: str) -> Iterator[tuple[str, float]]:
     """Each way to deny an attribute such as "red" or "wearing a hat", with how often it should be used."""
-    head = noun.split()[-1]
-    be, do, lack = ("are", "do", "lack") if is_plural(head) else ("is", "does", "lacks")
-    who = f"{noun} {'who' if is_person(head) else 'that'}"
+    who, be, do, have, lack = _clause(noun)
     link, _, thing = attribute.partition(" ")
     bare = re.sub(r"^an? ", "", thing)
     if link != "with":
@@ -37,7 +56,10 @@ def wordings(noun: str, attribute: str) -> Iterator[tuple[str, float]]:
         yield f"{noun} without {thing}", 2
         yield f"{noun} with no {bare}", 1
         yield f"{who} {do}n't have {thing}", 0.4
-        for cue in (f"{noun} lacking", f"{who} {lack}", f"{noun} devoid of"):
+        yield f"{who} {have} no {bare}", 0.4
+        if link == "wearing":
+            yield f"{noun} wearing no {bare}", 0.4
+        for cue in (f"{noun} lacking", f"{who} {lack}", f"{noun} devoid of", f"{noun} missing"):
             yield f"{cue} {thing}", _FLEXIBLE
         if bare in ("hat", "beard", "collar"):
             yield f"{bare}less {noun}", 2 * _FLEXIBLE

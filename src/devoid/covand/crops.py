@@ -8,12 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
+from devoid.covand.captions import affirmations
 from devoid.covand.journal import Journal
 from devoid.covand.regions import Scene
 from devoid.covand.vocabulary import SETTINGS, Group
 from devoid.detection.verification import question, widened
 from devoid.models import PhotoEncoder
 from devoid.models.local_answerer import EncodedImage, LocalAnswerer
+from devoid.query.phrases import indefinite
 
 _MARGIN = 0.12
 _LONGEST = 1.4  # of a lone box's crop, against its other side: the answerer stretches it to a square
@@ -36,7 +38,7 @@ class Crop:
     def leads(self) -> dict[str, float]:
         """By how many hundredths of a cosine each attribute beats the best of its rivals."""
         rivals = [group.attributes for group in self.groups]
-        texts = [_shown(self.noun, attribute) for each in rivals for attribute in each]
+        texts = [f"a photo of a {affirmations(self.noun, a)[0]}." for each in rivals for a in each]
         return _leads(rivals, self._cosines(widened(self.scene.xyxy[self.index], _MARGIN), texts))
 
     @cached_property
@@ -51,6 +53,11 @@ class Crop:
         questions = [question(self.noun, attribute) for attribute in attributes]
         answers = self.journal.numbers(self._key, questions, lambda new: self._sight.logits(new))
         return dict(zip(attributes, answers, strict=True))
+
+    def naming(self) -> float:
+        """The logit that the crop shows what its label says."""
+        asked = f"Is the main object in this photo {indefinite(self.noun)}?"
+        return self.journal.numbers(self._key, [asked], lambda new: self._sight.logits(new))[0]
 
     def choice(self, group: Group) -> dict[str, float]:
         """The logit of each attribute as the answer to its group's open question."""
@@ -98,9 +105,3 @@ def _leads(groups: Sequence[Sequence[str]], cosines: Sequence[float]) -> dict[st
         for group in groups
         for attribute in group
     }
-
-
-def _shown(noun: str, attribute: str) -> str:
-    if " " in attribute or attribute.endswith("ing"):
-        return f"a photo of a {noun} {attribute}."
-    return f"a photo of a {attribute} {noun}."

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from devoid.covand.crops import Crop
-from devoid.covand.vocabulary import Group
+from devoid.covand.vocabulary import LOOK_ALIKES, Group
 
 # The answerer's logits. It leans towards yes.
 YES, NO = 4.0, -1.0
+NAMED = 2.5  # that a crop shows what its label says
 CHOSEN, PASSED_OVER = 1.2, -2.5  # as the answer to an open question
 # The encoder's leads, in hundredths of a cosine.
 DOUBTED, LIKELY = -1.0, 0.5
@@ -47,7 +48,7 @@ class Judgement:
 
     @cached_property
     def present(self) -> list[str]:
-        chosen = [attribute for attribute in map(self._chosen, self.crop.groups) if attribute]
+        chosen = filter(None, (self._chosen(group) for group in self.crop.groups if group.deniable))
         return [*self._details(), *chosen, *(attribute for attribute, close in self.beside.items() if close)]
 
     @property
@@ -72,7 +73,9 @@ class Judgement:
             return self.sighted.get(attribute, 1) < UNSEEN
         if group := self._group_of(attribute):
             # Models also deny what is out of view, so a rival attribute has to be there instead.
-            return self.crop.leads[attribute] < 0 and any(rival in self.present for rival in group.attributes)
+            instead = [rival for rival in group.attributes if rival in self.present]
+            is_like = any({*attribute.split()} ^ {*rival.split()} in LOOK_ALIKES for rival in instead)
+            return self.crop.leads[attribute] < 0 and bool(instead) and not is_like
         return self.is_apart(attribute)
 
     def absent(self, attributes: Sequence[str]) -> list[str]:

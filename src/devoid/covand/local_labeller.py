@@ -14,10 +14,11 @@ from devoid.covand.candidates import Candidates
 from devoid.covand.captions import deny
 from devoid.covand.crops import Crop
 from devoid.covand.journal import Journal
-from devoid.covand.judging import Judgement
+from devoid.covand.judging import NAMED, Judgement
 from devoid.covand.regions import Region, Scene
 from devoid.covand.routes import MIN_ATTRIBUTES, Captions, Dropped, Labels
 from devoid.covand.sightings import Sightings
+from devoid.covand.vocabulary import ON_THE_FACE
 from devoid.models import PhotoEncoder
 from devoid.models.local_answerer import LocalAnswerer
 from devoid.query import QueryError
@@ -101,7 +102,7 @@ class Questioning:
             return "another of its type overlaps it"
         if any(self.candidates.kind(scene.nouns[other]) == "person" for other in over):
             return "a person overlaps it"  # and the models would give the colour of the clothes
-        if is_person and not self.sightings.heads(scene)[index]:
+        if is_person and not self.sightings.shows(scene, "head")[index]:
             return "it is only a part of a person"
         sighted: dict[str, float] = {}
         if details := self.candidates.details(noun):
@@ -112,7 +113,11 @@ class Questioning:
                 return "its label is no noun"
             if not sighted:
                 return "the detector does not find it"
+            if is_person and not self.sightings.shows(scene, "face")[index]:
+                sighted = {a: p for a, p in sighted.items() if a not in ON_THE_FACE}
         crop = Crop(self.encoder, self.answerer, self.journal, scene, index, self.candidates.groups(noun))
+        if not is_person and crop.naming() < NAMED:
+            return "the answerer does not recognise it"
         is_apart = partial(self.candidates.is_apart, scene, index)
         return Judgement(crop, details, sighted, self.candidates.beside(scene, index), is_apart)
 

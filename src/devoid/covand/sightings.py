@@ -15,8 +15,8 @@ from devoid.scoring.geometry import area, iou, shared
 
 _SAME_OBJECT = 0.5  # the IoU of a found box with a labelled one
 _SUBJECT = 0.3  # the probability below which a found box is not the thing, or is only a scrap of it
-_HEAD = 0.1  # a confidence
-_INSIDE, _LARGEST_HEAD = 0.7, 0.6  # shares of the head's area, and of its owner's
+_PART = 0.1  # a confidence
+_INSIDE, _LARGEST_PART = 0.7, 0.6  # shares of the part's area, and of its owner's
 
 
 class Sightings:
@@ -34,15 +34,15 @@ class Sightings:
         rows = self.journal.reply(self._key(scene, texts), lambda: self._probabilities(scene, texts))
         return [{a: p for a, p in zip(attributes, row, strict=True) if p >= 0} for row in rows]
 
-    def heads(self, scene: Scene) -> list[bool]:
-        """For each box of the scene, whether a head lies in it."""
+    def shows(self, scene: Scene, part: str) -> list[bool]:
+        """For each box of the scene, whether a head, or a face, lies in it."""
 
         def find() -> list[bool]:
-            heads = self._detector.detect(scene.photo, "head", threshold=_HEAD).xyxy
-            is_inside = shared(scene.xyxy, heads) > _INSIDE * area(heads)
-            return (is_inside & (area(heads) < _LARGEST_HEAD * area(scene.xyxy)[:, None])).any(1).tolist()
+            parts = self._detector.detect(scene.photo, part, threshold=_PART).xyxy
+            is_inside = shared(scene.xyxy, parts) > _INSIDE * area(parts)
+            return (is_inside & (area(parts) < _LARGEST_PART * area(scene.xyxy)[:, None])).any(1).tolist()
 
-        return self.journal.reply(self._key(scene, ["head"]), find)
+        return self.journal.reply(self._key(scene, [part]), find)
 
     def _key(self, scene: Scene, texts: list[str]) -> list[object]:
         return [self.name, scene.digest, scene.xyxy.round(1).tolist(), texts]

@@ -7,11 +7,15 @@ from devoid.vocabulary import entries, meaning
 
 
 class Group(NamedTuple):
-    """Rival attributes, of which one at most is present. `words` answer `question`, where there is one."""
+    """Rival attributes, of which one at most is present. `words` answer `question`, where there is one.
+
+    A group that is not `deniable` describes a box, but is in no caption.
+    """
 
     attributes: tuple[str, ...]
     question: str = ""
     words: tuple[str, ...] = ()
+    deniable: bool = True
 
 
 def _choice(question: str, frame: str, words: str) -> Group:
@@ -28,7 +32,8 @@ def _colour(words: str = "red orange yellow green blue purple pink brown black w
 
 
 def _material(words: str) -> Group:
-    return _choice("What is the {} made of?", "made of {}", words)
+    """Most things are made of several materials, and paint or cloth hides them."""
+    return Group(tuple(f"made of {word}" for word in words.split()), deniable=False)
 
 
 def _worn(place: str) -> tuple[str, ...]:
@@ -80,6 +85,12 @@ GROUPS = {
     "device": (_colour(), Group(_listed("turned on, turned off"))),
     "thing": (_colour(), _material("wood metal fabric plastic")),
 }
+
+# Shade and lighting turn each of these colours into the other, so neither is denied where the other is seen.
+LOOK_ALIKES = ({"grey", "white"}, {"grey", "black"}, {"grey", "brown"})
+
+# Only a face that is in view can settle these.
+ON_THE_FACE = (*_worn("face"), "smiling")
 
 # Judged by the detector and the answerer. Both mistake those of one row for each other, so only the
 # likeliest of a row can be present.
