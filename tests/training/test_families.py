@@ -22,8 +22,9 @@ from devoid.training import Settings, train
 from devoid.training.dino import DinoTask
 from devoid.training.examples import examples_of
 from devoid.training.generative import VerifierTask
-from devoid.training.owl_losses import guide_loss
-from devoid.training.owl_targets import contents_of, targets_of
+from devoid.training.guide import subject_regions
+from devoid.training.owl_losses import guide_loss, unlabelled_loss
+from devoid.training.owl_targets import Targets, contents_of, targets_of
 from devoid.training.trainer import run
 
 TEXTS = ["man without a hat", "man with a hat"]
@@ -110,13 +111,33 @@ def test_owl_targets_are_the_subject_where_the_text_fits(data):
 
 
 def test_the_guide_wants_a_lead_that_follows_the_attribute_and_suits_a_minority():
-    hattedness = torch.tensor([-1.0, -1, 1, 1])
-    subjects, shares = torch.stack([hattedness, torch.ones(4)], 1), torch.full((1, 4), 0.25)
+    hattedness, shares = torch.tensor([[-1.0, -1, 1, 1]]), torch.full((1, 4), 0.25)
     right, always, backwards = (
-        guide_loss(torch.tensor([lead]), torch.tensor([[1.0, 0]]), subjects, shares)
-        for lead in ([1.0, -0.3], [1.0, 2], [-1.0, -0.3])
+        guide_loss(leads, hattedness, shares, 0.3)
+        for leads in (hattedness - 0.3, hattedness + 2, -hattedness - 0.3)
     )
     assert right < 1e-4 and min(always, backwards) > 1.9
+
+
+def test_an_unlabelled_example_wants_either_text_on_the_box_and_neither_elsewhere():
+    targets = Targets(torch.tensor([[0.0, 1], [0, 0]]), torch.ones(2), torch.zeros(2), torch.zeros(2))
+    first, second, neither, astray = (
+        unlabelled_loss(20 * torch.tensor(logits), targets)
+        for logits in (
+            [[1.0, -1], [-1, -1]],
+            [[-1.0, 1], [-1, -1]],
+            [[-1.0, -1], [-1, -1]],
+            [[1.0, -1], [-1, 1]],
+        )
+    )
+    assert max(first, second) < 1e-6 and min(neither, astray) > 5
+
+
+def test_the_guide_looks_at_each_clear_object_once():
+    man, twice, speck, sky = [0, 0, 0.5, 1], [0, 0, 0.5, 0.95], [0.9, 0.9, 0.92, 0.92], [0.5, 0, 1, 0.5]
+    vectors = np.array([[0.9, 0], [1, 0], [1, 0], [0, 1]])
+    found = Regions(vectors, np.full(4, -0.5), np.full(4, 20.0), np.array([twice, man, speck, sky]))
+    assert subject_regions(found, np.eye(2)[:1]) == [1]
 
 
 def test_qwen_learns_to_write_boxes(data, tmp_path):

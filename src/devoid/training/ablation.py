@@ -25,7 +25,7 @@ from devoid.training.task import Task
 
 BASELINE = "no adapter"
 _UNMERGED = {"merging": "none"}
-_OF_OWL = {"image_layers", "contents", "guide"}  # settings that the other families leave at 0
+_OF_OWL = {"image_layers", "contents", "guide", "wordings"}  # settings that the other families do not use
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ VARIANTS = {
     "image layers": Variant({"image_layers": 2}),
     "image layers, no contents": Variant({"image_layers": 2, "contents": 0.0}),
     "no guide": Variant({"guide": 0.0}),
+    "one wording": Variant({"wordings": 1}),
     "shallow": Variant(_UNMERGED | {"placement": "shallow"}),
     "strided": Variant(_UNMERGED | {"placement": "strided"}),
     "deep": Variant(_UNMERGED | {"placement": "deep"}),

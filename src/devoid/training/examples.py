@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,13 @@ import numpy as np
 
 from devoid.covand import Pair
 from devoid.query import Condition, Not, cues, flip, parse
+from devoid.query.phrases import indefinite
+from devoid.query.tree import Node
 
 HELD_OUT = 0.15  # of the photos
+_HAVING = ("wearing ", "with ")
+
+Labels = tuple[str, bytes, bytes, bytes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,8 @@ class Example:
 
     `boxes` (xyxy, 0 to 1) are of the subject's type, the captioned one first. `fits` is (texts, boxes).
     Nothing is known of the `ignored` boxes, which are the rest of the type.
+    A twin says the `predicate`, such as "wearing a hat", of the `noun`. Reworded texts call that by `name`.
+    Unless an example `is_labelled`, its texts are about anything, and `fits` does not hold for them.
     """
 
     file: Path
@@ -32,6 +40,20 @@ class Example:
     fits: np.ndarray
     ignored: np.ndarray
     weight: float = 1.0
+    predicate: str = ""
+    noun: str = ""
+    name: str = ""
+    is_labelled: bool = True
+
+    @property
+    def attribute_words(self) -> str:
+        """The predicate without its link: "hat"."""
+        return re.sub(r"^(with|wearing) (an? )?", "", self.predicate)
+
+    @property
+    def labels(self) -> Labels:
+        """Equal for the examples of a photo that differ in their words alone."""
+        return self.subject, self.boxes.tobytes(), self.fits.tobytes(), self.ignored.tobytes()
 
 
 def split(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
@@ -45,13 +67,25 @@ def split(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
     )
 
 
+def _denied(caption: str) -> Node | None:
+    """All that a caption says of its subject, if that is one denial."""
+    subject = parse(caption).instance if len(cues(caption)) == 1 else None
+    return subject.conditions.operand if subject and isinstance(subject.conditions, Not) else None
+
+
 def twins(caption: str) -> list[str]:
     """Affirmative texts that fit a subject where the caption does not: "bus that is red", "red bus"."""
-    subject = parse(caption).instance if len(cues(caption)) == 1 else None
-    if not subject or not isinstance(denial := subject.conditions, Not):
+    if not (denied := _denied(caption)):
         return []  # the opposite of "a tall man without a hat" is not "a tall man with a hat"
-    short = [denial.operand.phrase] if isinstance(denial.operand, Condition) else []
+    short = [denied.phrase] if isinstance(denied, Condition) else []
     return [text for text in dict.fromkeys([flip(caption), *short]) if text and not cues(text)]
+
+
+def _predicate(caption: str, attribute: str) -> str:
+    """An attribute in words that can follow its noun. An endpoint may have written just "hat"."""
+    if attribute.startswith(_HAVING) or not isinstance(denied := _denied(caption), Condition):
+        return attribute
+    return denied.target if denied.kind == "state" else f"{denied.link} {indefinite(denied.target)}"
 
 
 def examples_of(pairs: Sequence[Pair]) -> list[Example]:
@@ -70,11 +104,23 @@ def _examples(pair: Pair) -> Iterator[Example]:
         (pair.negative_caption, pair.negative_attribute, pair.negative_boxes),
     ):
         fits, opposites = np.array([box in fitting for box in boxes]), twins(caption)
-        if opposites and attribute.startswith(("wearing ", "with ")):
+        if opposites and attribute.startswith(_HAVING):
             opposites.append(f"{pair.phrase} {attribute}")  # "without a hat" also denies "wearing a hat"
         texts = (caption, random.Random(pair.id).choice(opposites)) if opposites else (caption,)
+        rows, predicate = (
+            np.array([fits, ~fits])[: len(texts)],
+            _predicate(caption, attribute) if opposites else "",
+        )
         yield Example(
-            pair.photo, pair.phrase, attribute, xyxy, texts, np.array([fits, ~fits])[: len(texts)], ignored
+            pair.photo,
+            pair.phrase,
+            attribute,
+            xyxy,
+            texts,
+            rows,
+            ignored,
+            predicate=predicate,
+            noun=pair.phrase,
         )
 
 
@@ -96,7 +142,7 @@ def balanced(examples: Sequence[Example]) -> list[Example]:
 def plain_captions(examples: Sequence[Example]) -> list[Example]:
     """The control: the same boxes with true affirmative captions only, as in ordinary grounding data."""
     return [
-        replace(example, texts=example.texts[1:], fits=example.fits[1:], weight=1.0)
+        replace(example, texts=example.texts[1:], fits=example.fits[1:], weight=1.0, predicate="")
         for example in examples
         if example.fits[1:].any()
     ]

@@ -14,24 +14,25 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from devoid.detection.adapted import emphasis
-from devoid.models import RegionEncoder
+from devoid.models import PhotoEncoder, RegionEncoder
 from devoid.models.adapters import SITES, AdapterConfig
 from devoid.models.checkpoint import Checkpoint
 from devoid.models.merged_towers import TextTower
 from devoid.models.merging import Merge
 from devoid.models.region_tower import RegionTower
-from devoid.query import parse
 from devoid.system import Progress
 from devoid.training import owl_losses as losses
 from devoid.training.activations import Activations
-from devoid.training.examples import Example
+from devoid.training.examples import Example, Labels
+from devoid.training.guide import Guide, Subjects, subject_regions
 from devoid.training.owl_targets import Contents, Targets, chosen_regions, contents_of, targets_of, tensors
+from devoid.training.rewording import basic_nouns
 from devoid.training.task import Ground, Run, Task, merged_kinds, recorded, token_kinds
 from devoid.vocabulary import entries
 
 TEXT_ANCHOR, IMAGE_ANCHOR = 10.0, 2.0  # weights beside the detection loss
 ANCHOR_EVERY = 4  # examples
-_MOST_SUBJECTS, _OTHER_SUBJECTS = 2048, 8
+_MOST_SUBJECTS = 3000  # of the guide
 _TEXTS_AT_ONCE = 36  # of like length, so that little of the work is padding
 
 
@@ -43,13 +44,13 @@ class Sample(NamedTuple):
     shift: Tensor
     scale: Tensor
     contents: Contents
-    targets: dict[Example, Targets]
+    targets: dict[Labels, Targets]
 
 
 class OwlTask(Task):
     """What does not depend on an adapter is kept from one run to the next."""
 
-    can_ignore = shares_photos = True
+    can_ignore = can_reword = True
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.tower = checkpoint, TextTower(checkpoint)
@@ -58,7 +59,7 @@ class OwlTask(Task):
         self.image = RegionTower(self.model, encoder)
         self._activations = Activations(encoder, self.image)
         self._rows = cache(self.tower.rows)
-        self._denied = cache(lambda text: " ".join(parse(text).unwanted) or text)
+        self._teacher = cache(PhotoEncoder)
         self._lowered: dict[tuple[str, int], Tensor] = {}
         self._frozen: dict[str, np.ndarray] = {}
 
@@ -67,18 +68,22 @@ class OwlTask(Task):
         subjects = sorted({example.subject for example in run.examples})
         things = [entry.name for entry in entries().values() if entry.worn or "part" in entry.traits]
         nouns = random.Random(0).sample(list(entries()), len(entries()))
-        words = (text for e in examples for text in (e.subject, self._denied(e.texts[0]), *e.texts))
-        texts = list(dict.fromkeys([*words, *things, *nouns]))
+        own = [example for example in examples if not example.name]
+        words = (text for e in examples for text in (e.subject, e.noun, e.name, e.attribute_words) if text)
+        texts = list(dict.fromkeys([*words, *(text for e in own for text in e.texts), *things, *nouns]))
         new = [text for text in texts if text not in self._frozen]
         self._frozen.update(zip(new, self.encode(new, replace(run.config, merging="none")), strict=True))
-        self._lower(texts, self._depth(run.config))
+        self._lower([*texts, *(text for e in examples for text in e.texts)], self._depth(run.config))
 
         by_file: dict[Path, list[Example]] = {}
-        for example in examples:
+        for example in own:
             by_file.setdefault(example.file, []).append(example)
-        self._samples = {}
-        for done, (file, own) in enumerate(by_file.items(), 1):
-            self._samples[file] = self._sample(file, own, self._array(subjects), self._array(things))
+        guiding = {e.file for e in run.examples if e.predicate and run.settings.guide}
+        self._samples, seen = {}, list[Subjects]()
+        for done, (file, group) in enumerate(by_file.items(), 1):
+            self._samples[file] = self._sample(file, group, self._array(subjects), self._array(things))
+            if file in guiding and sum(len(each.crops) for each in seen) < _MOST_SUBJECTS:
+                seen.append(self._subjects(file, [*subjects, *basic_nouns()]))
             if (depth := self._image_depth(run.config)) is not None:
                 self._activations.states(file, depth)
             if progress:
@@ -87,23 +92,17 @@ class OwlTask(Task):
         # Tied to examples, so that no loss depends on how a batch is shared out among processes.
         self._anchors = dict(zip(run.examples[::ANCHOR_EVERY], cycle([*subjects, *nouns])))
         self._nouns = self._vectors([*subjects, *nouns])
-        self._any_attribute = self._vectors(things).mean(0)
-        self._things = normalize(self._vectors(things) - self._any_attribute)
-        leaders = {
-            (e.file, row): e.subject
-            for e in run.examples
-            for row in self._samples[e.file].targets[e].leaders.nonzero()[:, 0].tolist() or [0]
-        }
-        places = random.Random(0).sample(list(leaders), min(len(leaders), _MOST_SUBJECTS))
-        self._subjects = torch.stack([self._samples[file].vectors[row] for file, row in places]).to(
-            self.model.device
-        )
-        self._types = np.array([leaders[place] for place in places])
+        self._things = normalize(self._vectors(things) - self._vectors(things).mean(0))
+        self._guide = None
+        if any(len(each.crops) for each in seen):
+            joined = Subjects(*map(np.concatenate, zip(*seen, strict=True)))
+            self._guide = Guide(joined, self._teacher(), self._vectors, self._vectors(things).mean(0))
 
-    def _shares(self, subjects: Sequence[str]) -> Tensor:
-        """Weights on the training boxes for each noun: its own type, and some others in case it is rare."""
-        weights = np.equal.outer(subjects, self._types) + _OTHER_SUBJECTS / len(self._types)
-        return self._subjects.new_tensor(weights / weights.sum(1, keepdims=True))
+    def _subjects(self, file: Path, nouns: Sequence[str]) -> Subjects:
+        found = self._activations.regions(file)
+        rows = subject_regions(found, self._array(nouns))
+        crops = self._activations.crops(file, rows, self._teacher())
+        return Subjects(found.vectors[rows], found.shift[rows], found.scale[rows], crops)
 
     def loss(self, batch: list[Example]) -> Tensor:
         nouns = [self._anchors[example] for example in batch if example in self._anchors]
@@ -118,13 +117,9 @@ class OwlTask(Task):
             )
             if nouns:
                 total = total + TEXT_ANCHOR * ANCHOR_EVERY * (plain - self._vectors(nouns)).square().sum()
-            if twins := [(self._denied(e.texts[0]), e.subject, v[1] - v[0]) for e, v in parts if len(v) == 2]:
-                words, subjects, leads = zip(*twins, strict=True)
-                attributes = self._vectors(words) - self._any_attribute
-                guide = losses.guide_loss(
-                    torch.stack(leads), attributes, self._subjects, self._shares(subjects)
-                )
-                total = total + self._settings.guide * guide
+            if self._guide and (twins := [example for example in batch if example.predicate]):
+                leads = torch.stack([pair[1] - pair[0] for example, pair in parts if example.predicate])
+                total = total + self._settings.guide * self._guide.loss(twins, leads, self._settings.level)
         return total / len(batch)
 
     def _photo_loss(self, vectors: Tensor, parts: list[tuple[Example, Tensor]]) -> Tensor:
@@ -132,13 +127,16 @@ class OwlTask(Task):
         sample = self._samples[parts[0][0].file]
 
         def logits(regions: Tensor, texts: Tensor) -> Tensor:
-            return (regions.to(texts) @ texts.T + sample.shift.to(texts)[:, None]) * sample.scale.to(texts)[
-                :, None
-            ]
+            shift, scale = sample.shift.to(texts)[:, None], sample.scale.to(texts)[:, None]
+            return (regions.to(texts) @ texts.T + shift) * scale
 
-        total = sum(
-            e.weight * losses.example_loss(logits(vectors, texts), sample.targets[e]) for e, texts in parts
-        )
+        def example_loss(example: Example, texts: Tensor) -> Tensor:
+            if example.name:  # "woman" keeps its own meaning, though the boxes are of any person
+                texts = texts - self._vectors([example.name]) + self._vectors([example.subject])
+            loss = losses.example_loss if example.is_labelled else losses.unlabelled_loss
+            return example.weight * loss(logits(vectors, texts), sample.targets[example.labels])
+
+        total = torch.stack([example_loss(*part) for part in parts]).sum()
         if not self._settings.image_layers:
             return total
         contents = self._settings.contents * losses.contents_loss(vectors, self._things, sample.contents)
@@ -235,7 +233,9 @@ class OwlTask(Task):
         leaders = np.any([leaders for _, _, leaders, _ in every.values()], 0)
         texts = self._array([text for example in examples for text in (example.subject, *example.texts)])
         rows = chosen_regions(found, leaders, texts, things)
-        targets = {e: Targets(*tensors([array[rows] for array in arrays])) for e, arrays in every.items()}
+        targets = {
+            e.labels: Targets(*tensors([array[rows] for array in arrays])) for e, arrays in every.items()
+        }
         vectors, shift, scale = tensors([found.vectors[rows], found.shift[rows], found.scale[rows]])
         return Sample(
             torch.tensor(rows), vectors, shift, scale, contents_of(found, rows, subjects, things), targets

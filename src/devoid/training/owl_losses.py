@@ -8,7 +8,7 @@ from torch.nn.functional import huber_loss, softplus
 from devoid.training.owl_targets import Contents, Targets
 
 CONTRAST = 2.0  # beside the detection loss
-_LEVEL, _MINORITY = 1.5, -0.3
+_LEVEL = 1.5
 _NOTHING = -5.0  # the logit below which a thing is not there
 _USUAL = 0.9  # how far above that a thing's logit lies on average
 _FAINT = -3.0  # a logit
@@ -24,23 +24,23 @@ def example_loss(logits: Tensor, targets: Targets) -> Tensor:
     return loss + CONTRAST * cross_entropy(logits[:, 0] - logits[:, 1], denied, leaders, reduction="sum")
 
 
-def guide_loss(leads: Tensor, attributes: Tensor, subjects: Tensor, shares: Tensor) -> Tensor:
-    """Σ (1 − r) + 1.5 · huber(mean / deviation + 0.3), of each twin's lead over its denial across subjects.
+def unlabelled_loss(logits: Tensor, targets: Targets) -> Tensor:
+    """One of two opposite texts should score each box, and neither anything else."""
+    scores, counted = (tensor.to(logits.device) for tensor in targets[:2])
+    return cross_entropy(logits.amax(1), scores.sum(1), counted, reduction="sum") / 2
 
-    A thousand labels teach little about other attributes, so the frozen model's own sense is kept: r
-    correlates the lead with that model's score for the bare attribute. The second term puts the lead's zero
-    where a large minority has the attribute. `shares` (twins, subjects) favours each twin's own type.
+
+def guide_loss(leads: Tensor, seen: Tensor, shares: Tensor, level: float) -> Tensor:
+    """Σ (1 − r) + 1.5 · huber(mean / deviation + level), of each twin's lead over its denial across subjects.
+
+    All three are (twins, subjects), and `shares` are weights. r correlates the lead with how clearly the
+    attribute is `seen`, which is centred. The second term puts the zero `level` deviations above the mean.
     """
-
-    def centred(vectors: Tensor) -> tuple[Tensor, Tensor]:
-        scores = vectors @ subjects.T
-        mean = (scores * shares).sum(1)
-        return mean, (scores - mean[:, None]) * shares.sqrt()
-
-    mean, spread = centred(leads)
-    correlation = torch.cosine_similarity(spread, centred(attributes)[1])
-    level = mean / (spread.norm(dim=1) + 1e-3)
-    return (1 - correlation).sum() + _LEVEL * huber_loss(level, torch.full_like(level, _MINORITY), "sum")
+    mean = (leads * shares).sum(1)
+    spread = (leads - mean[:, None]) * shares.sqrt()
+    correlation = torch.cosine_similarity(spread, seen * shares.sqrt())
+    levels = mean / (spread.norm(dim=1) + 1e-3)
+    return (1 - correlation).sum() + _LEVEL * huber_loss(levels, torch.full_like(levels, -level), "sum")
 
 
 def contents_loss(vectors: Tensor, things: Tensor, contents: Contents) -> Tensor:

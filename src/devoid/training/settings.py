@@ -10,6 +10,7 @@ class Settings:
 
     `steps` None is one pass over the data. `placement` is a name or layer numbers.
     `image_layers` are the last of OWL-ViT's image side, and `guide` and `contents` weigh terms of its loss.
+    The guide expects an attribute `level` deviations above the mean. Each example has up to `wordings` texts.
     """
 
     steps: int | None
@@ -26,9 +27,11 @@ class Settings:
     rank: int = 4
     image_layers: int = 0
     contents: float = 0.0
+    level: float = 0.0
+    wordings: int = 1
 
     def __post_init__(self) -> None:
-        for name in ("steps", "batch", "rate", "at_once", "beta", "rank"):
+        for name in ("steps", "batch", "rate", "at_once", "beta", "rank", "wordings"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise ValueError(f"{name} is {value}; give a number above 0")
         if self.image_layers < 0:
@@ -44,7 +47,9 @@ PRESETS = {
     "ape": Settings(6000, 4, 5e-4, weight_decay=0.05),
     "qwen": Settings(None, 64, 5e-5, dropout=0.05, placement=(15, 24, 30), merging="none"),
     # Our own
-    "owlvit": Settings(200, 32, 5e-3, at_once=64, guide=2.0, rank=16, contents=10.0),
+    "owlvit": Settings(
+        1500, 32, 2.5e-3, at_once=64, rank=128, guide=8.0, level=0.3, wordings=8, contents=10.0
+    ),
     "verifier": Settings(None, 8, 1e-3, dropout=0.05, merging="none"),
 }
 FAMILY_PRESETS = {

@@ -41,7 +41,7 @@ class Task(ABC):
     model: Any
     merges = True  # whether its text has a place where tokens can merge
     can_ignore = False  # whether its loss can leave a box out. If not, it gets no example with such a box.
-    shares_photos = False  # whether the examples of one photo share work
+    can_reword = False  # whether its loss takes renamed subjects and unlabelled examples
 
     def prepare(self, run: Run, progress: Progress | None = None) -> None:
         """Compute ahead what stays the same throughout a run. The model holds a fresh adapter."""

@@ -1,6 +1,7 @@
 """From a data set and a base model to a saved adapter."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -17,6 +18,7 @@ from devoid.system import Progress, require
 from devoid.training import plots
 from devoid.training.examples import Example, examples_of, key_of, split
 from devoid.training.loop import History, accelerator, fit
+from devoid.training.rewording import reworded
 from devoid.training.settings import FAMILY_PRESETS, PRESETS, Settings
 from devoid.training.task import TOKEN_KINDS, Run, Task
 
@@ -24,6 +26,7 @@ from devoid.training.task import TOKEN_KINDS, Run, Task
 Stages = Callable[[str, str], AbstractContextManager[Progress | None]]
 Data = str | os.PathLike | Sequence[str | os.PathLike]  # one data set, or several
 _SHOWN_CAPTIONS = 48
+_WORDINGS_TOGETHER = 4  # in a batch, where they share the work on their photo
 _MOST_HELD = 400  # validation runs five times, and must not outweigh training
 
 
@@ -138,7 +141,13 @@ def run(
     """One run, or the rest of it. The adapter stays attached to the task's model."""
     launch, adapter = accelerator(), fresh_adapter(task, settings)
     examples, held = ([e for e in own if task.can_ignore or not len(e.ignored)] for own in (examples, held))
-    groups = [example.file for example in examples] if task.shares_photos else None
+    own, rounds = examples, _rounds(settings, len(examples)) if task.can_reword else 1
+    examples = reworded(own, rounds)
+    groups = (
+        [(turn // _WORDINGS_TOGETHER, e.file) for turn in range(rounds) for e in own]
+        if settings.image_layers
+        else None
+    )
     stages = stages if launch.is_main_process else silent
     with launch.autocast(), stages("Reading", "photo") as progress:
         task.prepare(Run(examples, held, adapter.config, settings), progress)
@@ -146,7 +155,13 @@ def run(
         history = fit(
             task.model, adapter, task.loss, examples, held, settings, out, progress, key_of(examples), groups
         )
-    return Trained(adapter, history, len(examples), len(held))
+    return Trained(adapter, history, len(own), len(held))
+
+
+def _rounds(settings: Settings, examples: int) -> int:
+    """How many wordings of each example a run has the time to see."""
+    seen = settings.steps * settings.batch if settings.steps else examples
+    return min(settings.wordings, math.ceil(seen / max(examples, 1)))
 
 
 def _show_attention(task: Task, adapter: Adapter, examples: Sequence[Example], out: Path) -> None:
